@@ -1,0 +1,63 @@
+"""A hook call in our own terms, whichever program made it.
+
+This module and each program's `hooks` run after every tool call: they import neither the model nor pathlib.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
+
+
+class Moment(Enum):
+    WAKE = auto()  # a session starts, resumes or is cleared
+    MID_TURN = auto()
+    TURN_END = auto()  # an interrupt too
+    BEFORE_COMPACTION = auto()
+    SUMMARISED = auto()  # compaction is over, and nothing said now reaches the model
+    AFTER_COMPACTION = auto()  # the first moment after it at which the model can be told something
+    SUBAGENT_END = auto()
+    SESSION_END = auto()
+
+
+class Call(NamedTuple):
+    program: str
+    moment: Moment
+    event: str  # the program's own name for the moment
+    session_id: str
+    cwd: str
+    log: str | None  # the path of the session's log; at SUBAGENT_END, the subagent's
+    in_subagent: bool = False
+    reply: str = ""  # the turn's last reply, where the log may not have it yet
+    summary: str = ""  # the compaction summary, where the log may not have it yet
+    may_ask: bool = False  # whether a request can reach the model now without starting a loop
+    window: int = 0  # the size of the context window, where the payload has it
+
+
+class Fill(NamedTuple):
+    """How full the context window is."""
+
+    share: float
+    mark: str  # tells this measurement from any later one
+
+
+class Answer(NamedTuple):
+    context: str = ""  # background for the model
+    request: str = ""  # something for the model to do now
+    notice: str = ""  # for the person
+
+
+class Hooks(Protocol):
+    """What `agents/<program>/hooks.py` provides."""
+
+    SESSION_VARIABLE: str | None  # holds the session id in the environment of the agent's shell commands
+
+    def recognise(self, payload: Mapping[str, Any], env: Mapping[str, str]) -> Call | None:
+        """None for another program's payload, and for an event that is of no use to us."""
+
+    def fill(self, call: Call) -> Fill | None:
+        """From the end of the log alone. None if unknown, or if nothing was measured since the last compaction."""
+
+    def respond(self, call: Call, answer: Answer) -> str:
+        """What to print. It never blocks a prompt or a compaction, and is empty when there is nothing to say."""

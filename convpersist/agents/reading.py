@@ -1,0 +1,114 @@
+"""What a reader of an agent's logs provides, and what it yields."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from convpersist.model import Message, Outcome, Thread, Todo, Usage
+
+
+class Project(NamedTuple):
+    """The checkouts whose conversations count: every worktree, and the aliases."""
+
+    roots: tuple[str, ...]
+
+    def root_of(self, cwd: str | None) -> str | None:
+        """The innermost checkout that holds `cwd`. A repository nested in one is another project."""
+        for candidate in dict.fromkeys((cwd, os.path.realpath(cwd))) if cwd else ():
+            path = Path(candidate)
+            for folder in (path, *path.parents):
+                for root in self.roots:
+                    if os.path.normcase(folder) == os.path.normcase(root):
+                        return root
+                if os.path.exists(folder / ".git"):
+                    break
+        return None
+
+
+class Log(NamedTuple):
+    """One conversation in a program's own store, as far as its header tells."""
+
+    program: str
+    session_id: str
+    paths: tuple[Path, ...]  # its files, oldest first
+    cwd: str | None
+    version: str  # changes whenever there may be something new to read
+
+
+class Facts(NamedTuple):
+    """Something learned about the conversation as a whole. The latest value of each field wins."""
+
+    title: str | None = None
+    created: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    parent: str | None = None  # a session id of the same program
+    thread: Thread | None = None
+
+
+class Amend(NamedTuple):
+    """What became known of a message after it was yielded, perhaps in an earlier read. None changes nothing."""
+
+    id: str
+    outcome: Outcome | None = None
+    output: str | None = None
+    usage: Usage | None = None
+    files: tuple[str, ...] | None = None
+    todos: tuple[Todo, ...] | None = None
+
+
+class Rewind(NamedTuple):
+    """The message with this id was undone, and so was every one after it up to this point of the log."""
+
+    id: str
+
+
+Record = Message | Amend | Rewind | Facts
+
+
+@dataclass(slots=True)
+class Cursor:
+    """Where a reader stopped, so that the next read costs only what is new.
+
+    `state` is the reader's own. It is stored as JSON without redaction, so it holds ids and numbers, never text, and
+    it stays small. A reader that leaves it empty is read from the start each time.
+    """
+
+    state: dict[str, Any] = field(default_factory=dict)
+    deadline: float | None = None  # on the monotonic clock; a reader stops between two records once it has passed
+    complete: bool = True  # False when the deadline cut the read short
+    unknown: int = 0  # records of a type that the reader does not know
+    problems: list[str] = field(default_factory=list)  # one line each, such as a torn last line
+
+    def out_of_time(self) -> bool:
+        if self.deadline is not None and time.monotonic() > self.deadline:
+            self.complete = False
+        return not self.complete
+
+
+class StaleCursor(Exception):
+    """The log was cut or rewritten since the cursor was made, so it must be read again from the start."""
+
+
+class Reader(Protocol):
+    """What `agents/<program>/log.py` provides."""
+
+    def find(self, project: Project, problems: list[str]) -> Iterator[Log]:
+        """The project's conversations, from headers alone. A file that cannot be read adds a line to `problems`."""
+
+    def locate(self, session_id: str, project: Project) -> Log | None:
+        """One conversation by its id."""
+
+    def at(self, path: Path) -> list[Log]:
+        """The conversations in this file, wherever it lies. Empty if it is not this program's, or is only noise."""
+
+    def read(self, log: Log, cursor: Cursor) -> Iterator[Record]:
+        """The conversation's own turns after `cursor`, in order, neither redacted nor shortened.
+
+        A fork or subagent leaves out what it inherited. Reading in pieces yields the same as reading at once.
+        """

@@ -1,0 +1,145 @@
+"""Settings: defaults, then `.convpersist.toml`, then the user's own file, then `CONVPERSIST_<KEY>`.
+
+Hooks load this after every tool call, so it imports next to nothing until a settings file exists.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Any, NamedTuple
+
+from convpersist.errors import ConvpersistError
+
+TEAM_FILE = ".convpersist.toml"
+
+
+class Config(NamedTuple):
+    folder: str = "docs/.conversations"
+    capture: bool = True
+    capture_on_checkpoint: bool = True
+    capture_on_session_end: bool = True
+    min_length: int = 100
+    max_length: int = 50_000
+    auto_share: str = "context-full"
+    ask_at: float = 0.75
+    tool_output: str = "errors"
+    stale_after_days: float = 14.0
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    redact_patterns: tuple[str, ...] = ()
+    project_aliases: tuple[str, ...] = ()
+
+
+_CHOICES = {"auto_share": ("context-full", "session-end", "never"), "tool_output": ("none", "errors", "all")}
+_RANGES = {"min_length": (0, 10**9), "max_length": (1, 10**9), "ask_at": (0, 1), "stale_after_days": (0, 10**6)}
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+# The team's file arrives by pull request, so it may not point at anything outside the repository.
+_PERSONAL = ("project_aliases",)
+
+
+def user_file() -> str:
+    base = os.environ.get("XDG_CONFIG_HOME") or os.path.join(os.path.expanduser("~"), ".config")
+    return os.path.join(base, "convpersist", "config.toml")
+
+
+def load(root: str | os.PathLike[str]) -> Config:
+    team_file, own_file = os.path.join(root, TEAM_FILE), user_file()
+    names = {key: f"CONVPERSIST_{key.upper()}" for key in Config._fields}
+    given = [(team_file, key, value) for key, value in _read(team_file)]
+    given += [(own_file, key, value) for key, value in _read(own_file)]
+    given += [(name, key, os.environ[name]) for key, name in names.items() if os.environ.get(name)]
+    values: dict[str, Any] = {}
+    for origin, key, raw in given:
+        try:
+            value = _convert(key, raw)
+            if origin == team_file:
+                _check_team_value(key, value)
+        except ValueError as error:
+            raise ConvpersistError(f"{origin}: {key} {error}") from None
+        # Patterns add up, so that no layer can switch off another's redaction.
+        values[key] = values.get(key, ()) + value if key == "redact_patterns" else value
+    return Config(**values)
+
+
+def _read(path: str) -> list[tuple[str, object]]:
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    import tomllib
+
+    from convpersist.encoding import decode
+
+    try:
+        table = tomllib.loads(re.sub(r"\r\n?", "\n", decode(data).text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConvpersistError(f"{path}: not valid TOML ({error}); correct that line") from None
+    return [(key.lower().replace("-", "_"), value) for key, value in table.items()]
+
+
+def _convert(key: str, value: object) -> Any:
+    if key not in Config._fields:
+        import difflib
+
+        near = difflib.get_close_matches(key, Config._fields, 1)
+        raise ValueError(f"is not a setting; {f'did you mean {near[0]}?' if near else 'remove it'}")
+    default = Config._field_defaults[key]
+    if isinstance(default, bool):
+        if (flag := _BOOLEANS.get(str(value).strip().lower())) is None:
+            raise ValueError(f"is {value!r}; set it to true or false")
+        return flag
+    if isinstance(default, int | float):
+        return _number(key, value, type(default))
+    if isinstance(default, tuple):
+        return _texts(key, value)
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"is {value!r}; set it to text in quotes")
+    if key in _CHOICES and (value := value.strip().lower()) not in _CHOICES[key]:
+        raise ValueError(f"is {value!r}; set it to one of {', '.join(_CHOICES[key])}")
+    return _folder(value) if key == "folder" else value
+
+
+def _number(key: str, value: object, kind: type[float]) -> float:
+    low, high = _RANGES[key]
+    try:
+        if low <= (number := float(str(value))) <= high and kind(number) == number:
+            return kind(number)
+    except ValueError:
+        pass
+    raise ValueError(f"is {value!r}; set it to a {'whole ' * (kind is int)}number from {low} to {high}")
+
+
+def _texts(key: str, value: object) -> tuple[str, ...]:
+    if isinstance(value, str):
+        try:
+            listed = json.loads(value)
+        except ValueError:
+            listed = None
+        plain = value.split(os.pathsep) if key == "project_aliases" else [value]
+        value = listed if isinstance(listed, list) and all(isinstance(item, str) for item in listed) else plain
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValueError(f"is {value!r}; set it to a list of texts")
+    for pattern in value if key == "redact_patterns" else ():
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"holds {pattern!r}, which is not a regular expression ({error}); correct it") from None
+    return tuple(item for item in value if item)
+
+
+def _folder(value: str) -> str:
+    parts = [part for part in value.replace("\\", "/").split("/") if part not in ("", ".")]
+    if _leaves_repository(value) or not parts or ".git" in map(str.lower, parts) or not value.isprintable():
+        raise ValueError(f"is {value!r}; set it to a folder inside the repository, like docs/.conversations")
+    return "/".join(parts)
+
+
+def _check_team_value(key: str, value: Any) -> None:
+    if key in _PERSONAL or (key == "embedding_model" and _leaves_repository(value)):
+        raise ValueError(f"reaches outside the repository, which the team's file may not; move it to {user_file()}")
+
+
+def _leaves_repository(path: str) -> bool:
+    return path.startswith(("/", "\\", "~")) or path[1:2] == ":" or ".." in path.replace("\\", "/").split("/")

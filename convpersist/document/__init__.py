@@ -1,0 +1,1 @@
+"""Markdown to model and back."""

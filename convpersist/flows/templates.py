@@ -1,0 +1,41 @@
+"""Renders the Jinja2 templates. A repository overrides one with a file of its name in `.convpersist/templates/`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from jinja2 import FunctionLoader, StrictUndefined, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+
+from convpersist.encoding import decode
+from convpersist.errors import ConvpersistError
+from convpersist.storage.repository import Repository
+
+OVERRIDES = ".convpersist/templates"
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the templates inside the package; a checkout keeps them beside it.
+BUILT_IN = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
+
+
+def render(repo: Repository | None, name: str, /, **values: object) -> str:
+    def source(wanted: str) -> str | None:
+        override = repo.root / OVERRIDES / wanted if repo else None
+        if repo and override and override.is_file() and repo.holds(override):
+            return decode(override.read_bytes()).text
+        built_in = BUILT_IN / wanted
+        found = built_in.is_file() and built_in.resolve().is_relative_to(BUILT_IN.resolve())
+        return built_in.read_text(encoding="utf-8") if found else None
+
+    # Sandboxed, because an override arrives by pull request.
+    environment = SandboxedEnvironment(
+        loader=FunctionLoader(source),
+        autoescape=name.endswith(".html"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    try:
+        return environment.get_template(name).render(values)
+    except (TemplateError, ArithmeticError, TypeError, RecursionError) as error:
+        raise ConvpersistError(f"template {name} failed ({error}); correct or remove it in {OVERRIDES}/") from None

@@ -1,0 +1,134 @@
+"""Conversations and messages as plain data. Times are the text that `times` makes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+FORMAT = 1
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    PICKED_UP = "picked-up"
+    ARCHIVED = "archived"
+
+
+class Scope(StrEnum):
+    SHARED = "shared"
+    LOCAL = "local"
+
+
+class Thread(StrEnum):
+    """How a conversation relates to its parent."""
+
+    ROOT = "root"
+    CONTINUATION = "continuation"
+    FORK = "fork"
+    DELEGATION = "delegation"
+
+
+class Kind(StrEnum):
+    HANDOFF = "handoff"
+    TRANSCRIPT = "transcript"
+    CLAIM = "claim"  # stands in for a handoff that the next save will write
+    ATTACHMENT = "attachment"  # the local messages and events of a shared conversation with the same id
+
+
+class Role(StrEnum):
+    USER = "user"  # only what a person typed
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+    SYSTEM = "system"
+    EVENT = "event"
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+
+
+class Label(StrEnum):
+    """What a message is, where its role does not say it all."""
+
+    SHELL = "shell"  # tool: the text is a shell command
+    COMMAND = "command"  # system: a built-in or `!` command that the person gave to the program, not to the model
+    TASK = "task"  # system: what a subagent was asked to do
+    COMPACTED = "compacted"  # event: the text is the agent's own summary, if the log has it
+    INTERRUPTED = "interrupted"  # event
+
+
+class Usage(NamedTuple):
+    """Tokens. `input` leaves out both cache figures, and `output` includes reasoning."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    def plus(self, other: Usage) -> Usage:
+        return Usage(*(a + b for a, b in zip(self, other, strict=True)))
+
+
+class Todo(NamedTuple):
+    """Items with a key change only that item (an empty text keeps the old one); items without restate the list."""
+
+    text: str
+    done: bool = False
+    key: str = ""
+
+
+@dataclass(slots=True)
+class Message:
+    """One entry of a thread. A tool call and its result are one message, whose text is the main argument."""
+
+    role: Role
+    text: str
+    id: str = ""  # the same however often the source is read
+    time: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    label: Label | None = None
+    sender: str | None = None
+    tool: str | None = None
+    outcome: Outcome | None = None  # None until the result is known
+    output: str = ""
+    files: tuple[str, ...] = ()  # what the call edits; they count as edited once the outcome is ok
+    todos: tuple[Todo, ...] | None = None
+    abandoned: bool = False  # undone by a rewind
+    partial: bool = False  # the source had not finished it, so a fuller copy replaces it
+    revision: int = 1  # edited text is saved again under the same id, with the next number
+    data: dict[str, Any] = field(default_factory=dict)
+    line: int = field(default=0, compare=False)  # where its text starts in the file it was read from
+
+
+@dataclass(slots=True)
+class Conversation:
+    """What is known of a conversation without reading its body: the frontmatter, and where the file is."""
+
+    id: str
+    status: Status = Status.ACTIVE
+    topic: str = ""
+    summary: str = ""
+    agent: str | None = None
+    author: str | None = None
+    branch: str | None = None
+    created: str | None = None
+    last_updated: str | None = None
+    automatic: bool = False
+    scope: Scope = Scope.SHARED
+    path: str | None = None
+    ref: str | None = None
+    session: str | None = None
+    parent: str | None = None
+    thread: Thread = Thread.ROOT
+    kind: Kind = Kind.HANDOFF
+    source: str | None = None
+    commit: str | None = None
+    uncommitted: bool = False
+    unpushed: bool = False
+    picked_up_by: str | None = None
+    picked_up_session: str | None = None
+    status_changed: str | None = None
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Folders, git, locks and atomic writes."""

@@ -1,0 +1,46 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import CHECKOUT, Clone
+
+# Enough to find programs and certificates; nothing that names a real home, an agent's session or a repository.
+KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "TMPDIR", "PYTEST_CURRENT_TEST")
+WIRED = (".claude", ".codex", ".gemini", ".agents", ".git/convpersist", "AGENTS.md", "CLAUDE.md")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test runs outside the checkout, with a throwaway home, a cleaned environment and no network."""
+    for name in set(os.environ) - set(KEPT):
+        monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
+    monkeypatch.chdir(tmp_path)
+    connect = socket.socket.connect
+
+    def loopback_only(self, address):
+        assert isinstance(address, str) or address[0] in ("127.0.0.1", "::1"), f"a test reached for {address}"
+        return connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect", loopback_only)
+    before = [name for name in WIRED if (CHECKOUT / name).exists()]
+    yield home
+    assert [name for name in WIRED if (CHECKOUT / name).exists()] == before, (
+        "a test wired the product into the checkout"
+    )
+
+
+@pytest.fixture
+def clone(home, tmp_path, monkeypatch):
+    """Ada's repository, with one commit, as the current folder."""
+    clone = Clone.create(tmp_path / "shop")
+    monkeypatch.chdir(clone.root)
+    return clone
