@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from convpersist.agents.calls import Hooks
+    from convpersist.agents.needs import Wiring
     from convpersist.agents.reading import Reader
 
 PROGRAMS = ("claude", "codex")
@@ -22,3 +23,7 @@ def reader(program: str) -> Reader:
 
 def hooks(program: str) -> Hooks:
     return cast("Hooks", importlib.import_module(f"{__name__}.{program}.hooks"))
+
+
+def wiring(program: str) -> Wiring:
+    return cast("Wiring", importlib.import_module(f"{__name__}.{program}.wiring").WIRING)

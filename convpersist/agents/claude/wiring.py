@@ -1,0 +1,35 @@
+"""What `init` installs for Claude Code."""
+
+from convpersist.agents.needs import Layout, Settings, Wiring, hook_groups
+
+_HOOKS = hook_groups(
+    "SessionStart",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "PreCompact",
+    "PostCompact",
+    "SubagentStop",
+    "SessionEnd",
+    timeouts={"SessionEnd": 8},  # the default of 1.5 seconds would cut a capture short
+)
+
+WIRING = Wiring(
+    title="Claude Code",
+    commands=("claude",),
+    signs=(".claude", "CLAUDE.md", "CLAUDE.local.md"),
+    home=".claude",
+    home_variable="CLAUDE_CONFIG_DIR",
+    project=Layout(
+        settings=(
+            Settings(".claude/settings.json", _HOOKS),
+            # Launched from a subfolder, Claude Code reads only this one. The same command in both runs once.
+            Settings(".claude/settings.local.json", _HOOKS, personal=True),
+        ),
+        # A new CLAUDE.md would hide AGENTS.md, now or when a teammate adds one.
+        instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+        skills=".claude/skills",
+        approvals=("start a new session and trust this folder when asked; hooks wait for that",),
+    ),
+    user=Layout(settings=(Settings("settings.json", _HOOKS),), instructions=("CLAUDE.md",), skills="skills"),
+)

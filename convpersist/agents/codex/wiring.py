@@ -1,0 +1,35 @@
+"""What `init` installs for Codex."""
+
+from convpersist.agents.needs import Layout, Settings, Wiring, hook_groups
+
+_HOOKS = hook_groups(
+    "SessionStart",
+    "PostToolUse",
+    "Stop",
+    "Interrupt",
+    "PreCompact",
+    "SubagentStop",
+    "SessionEnd",
+    timeouts={"SessionEnd": 3},  # the most that Codex allows
+)
+_REVIEW = 'approve the hooks at "Hooks need review" when `codex` starts; until then `codex exec` silently skips them'
+
+WIRING = Wiring(
+    title="Codex",
+    commands=("codex",),
+    signs=(".codex", "AGENTS.md"),
+    home=".codex",
+    home_variable="CODEX_HOME",
+    project=Layout(
+        settings=(Settings(".codex/hooks.json", _HOOKS),),
+        instructions=("AGENTS.md",),
+        skills=".agents/skills",
+        approvals=("start `codex` here and trust this project", _REVIEW),
+    ),
+    user=Layout(
+        settings=(Settings("hooks.json", _HOOKS),),
+        instructions=("AGENTS.md",),
+        skills="~/.agents/skills",
+        approvals=(_REVIEW,),
+    ),
+)

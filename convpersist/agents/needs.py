@@ -1,0 +1,62 @@
+"""What a program needs installed, and the signs that it is in use: the types of each program's `wiring.WIRING`.
+
+This is plain data; `flows.setup` does the editing. (Named `wiring`, this module would replace `agents.wiring()`.)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+# Committed, so it names no path and is silent for a teammate without the tool. Codex stores its approval as a hash
+# of the handler: changing this line makes everyone approve again.
+HOOK_COMMAND = "command -v convpersist >/dev/null 2>&1 && convpersist hook || true"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item for a list in a JSON file."""
+
+    keys: tuple[str, ...]  # the way to the list
+    value: object
+    mark: str = HOOK_COMMAND  # the text in `value` by which it is known as ours
+    stand_in: str = "convpersist hook"  # an item with this in one of its texts does the job already
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A JSON file that belongs to the program, and what we add to it."""
+
+    path: str
+    entries: tuple[Entry, ...]
+    personal: bool = False  # to be kept out of git
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Paths are relative to the working tree or to the program's home; `~/` starts at the person's."""
+
+    settings: tuple[Settings, ...]
+    instructions: tuple[str, ...]  # the program reads the first that exists; the last is the one to create
+    skills: str | None = None
+    approvals: tuple[str, ...] = ()  # what only the person can do
+
+
+@dataclass(frozen=True)
+class Wiring:
+    title: str
+    commands: tuple[str, ...]  # on the PATH
+    signs: tuple[str, ...]  # in the working tree
+    home: str  # in the person's home
+    home_variable: str | None  # moves that folder
+    project: Layout
+    user: Layout
+
+
+def hook_groups(*events: str, timeouts: Mapping[str, int]) -> tuple[Entry, ...]:
+    """A group for each event, in the shape that Claude Code introduced and others took over."""
+    entries = []
+    for event in events:
+        limit = {"timeout": timeouts[event]} if event in timeouts else {}
+        entries.append(Entry(("hooks", event), {"hooks": [{"type": "command", "command": HOOK_COMMAND, **limit}]}))
+    return tuple(entries)

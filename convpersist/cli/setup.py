@@ -1,0 +1,48 @@
+"""`init` and `uninstall`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from convpersist.cli.options import Json
+from convpersist.cli.output import print_json, say, warn
+
+if TYPE_CHECKING:
+    from convpersist.flows.setup import Report
+
+Programs = Annotated[
+    list[str] | None, typer.Option("--for", metavar="NAMES", help="Only these agent programs, like claude,codex.")
+]
+User = Annotated[bool, typer.Option("--user", help="In your home, for every repository, instead of in this one.")]
+
+
+def init(programs: Programs = None, user: User = False, as_json: Json = False) -> None:
+    """Install hooks, skills and instructions for the agent programs in use."""
+    from convpersist.flows import setup
+
+    report = setup.init(programs=programs or (), user=user)
+    names = ", ".join(report.programs)
+    _show(report, f"Set up for {names}:" if report.changes else f"Already set up for {names}.", as_json)
+
+
+def uninstall(programs: Programs = None, user: User = False, as_json: Json = False) -> None:
+    """Take out what `init` installed. The conversations stay."""
+    from convpersist.flows import setup
+
+    report = setup.uninstall(programs=programs or (), user=user)
+    _show(report, "Uninstalled:" if report.changes else "Nothing to uninstall.", as_json)
+
+
+def _show(report: Report, headline: str, as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+    else:
+        lines = [headline, *(f"  {change.action} {change.path} ({change.what})" for change in report.changes)]
+        lines += report.notes
+        if report.approvals:
+            lines += ["", "Left for you to approve, once:", *(f"  {step}" for step in report.approvals)]
+        say("\n".join(lines))
+    for warning in report.warnings:
+        warn(warning)
