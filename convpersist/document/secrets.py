@@ -1,0 +1,315 @@
+"""What counts as a secret: known shapes, and values that their context gives away.
+
+Entropy alone decides nothing, since conversations about code are full of hashes and ids. Patterns are strings, compiled
+when a cue first shows up. To stay linear, a repeat that can fail is bounded or cannot run over its own cue.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _fits(pattern: str, text: str) -> bool:
+    return compiled(pattern).fullmatch(text) is not None
+
+
+# A token may follow an escaped line end, a URL escape or a colour code, which all end in a letter or digit.
+SHAPE_START = r"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\[\dm)|(?<=[\[;]\d\dm))"
+LONG_WORD = 16
+# Kind, cues, pattern. A cue is sought only in and just before words of LONG_WORD characters or more.
+SHAPES = (
+    ("aws-key", "AKIA ASIA ABIA ACCA", r"A(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16}\b"),
+    ("aws-key", "ABSK IQoJb3 FwoGZX", r"(?:ABSK|IQoJb3|FwoGZX)[\w+/=]{60,}"),
+    ("github-token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"(?:gh[pousr]|github_pat)_\w{20,}"),
+    ("gitlab-token", "gl GR1348941", r"(?:gl(?:pat|ptt|rt|dt|ft|cbt|imt|oas|soat|agent)-|GR1348941)[\w.-]{19,}[\w-]"),
+    ("slack-token", "xox xapp-", r"(?:xox[a-z]|xapp)-[\w-]{16,}"),
+    ("stripe-key", "k_live_ k_test_ k_prod_ whsec_", r"(?:[sr]k_(?:live|test|prod)|whsec)_[\w+=]{16,}"),
+    ("anthropic-key", "sk-ant-", r"sk-ant-[\w-]{20,}"),
+    ("openai-key", "sk-", r"sk-[\w-]{20,}"),
+    ("google-key", "AIza GOCSPX- 1//0", r"(?:AIza|GOCSPX-|1//0)[\w-]{24,}"),
+    ("google-token", "ya29.", r"ya29\.[\w.-]{20,}[\w-]"),
+    ("azure-secret", "Q~", r"[\w~.-]{3}\dQ~[\w~.-]{31,34}"),
+    ("azure-key", "JQQJ99", r"[A-Za-z0-9+/]{52}JQQJ99[A-Za-z0-9+/=]{18,}"),
+    ("npm-token", "npm_", r"npm_[A-Za-z0-9]{30,}"),
+    ("pypi-token", "pypi-", r"pypi-Ag[\w-]{30,}"),
+    ("huggingface-token", "hf_ api_org_", r"(?:hf|api_org)_[A-Za-z0-9]{30,}"),
+    ("sendgrid-key", "SG.", r"SG\.[\w-]{16,64}\.[\w-]{16,}"),
+    ("twilio-key", "SK", r"SK[0-9a-fA-F]{32}\b"),
+    ("digitalocean-token", "_v1_", r"do[opr]_v1_[A-Za-z0-9]{40,}"),
+    ("shopify-token", "shp", r"shp(?:at|ca|pa|ss)_[A-Za-z0-9]{30,}"),
+    ("discord-token", ".", r"[MNO][DTjz][A-Za-z0-9]{21,26}\.[\w-]{6}\.[\w-]{27,}"),
+    ("telegram-token", ":A", r"(?:bot)?(?P<secret>\d{6,12}:A[\w-]{33,})"),
+    ("vault-token", "hvs. hvb. hvr.", r"hv[sbr]\.[\w-]{20,}"),
+    ("age-key", "AGE-SECRET-KEY-", r"AGE-SECRET-KEY-[A-Z0-9-]{40,}"),
+    ("jwt", "eyJ", r"eyJ[\w-]{8,}(?:\.[\w=-]*[\w=]-*){0,4}(?:\.(?=\.)(?:\.[\w-]+)+)?"),
+    ("private-key", "LS0tLS1CRUdJT", r"LS0tLS1CRUdJT.{0,20}(?:UFJJVkFUR|BSSVZBVE|QUklWQVRF)[\w+/=]{20,}"),
+    ("mailgun-key", "key-", r"(?<![_-])key-[0-9a-f]{32}\b"),
+    ("mailchimp-key", "-us", r"[0-9a-f]{32}-us\d\d?\b"),
+    ("databricks-token", "dapi", r"dapi[0-9a-f]{32,}"),
+    ("airtable-token", "pat", r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64,}"),
+    ("terraform-token", ".atlasv1.", r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}"),
+    ("doppler-token", "dp.", r"dp\.(?:pt|st|ct|sa|scim|audit)\.[\w.-]{30,}\w"),
+    ("facebook-token", "EAA", r"EAA[A-Za-z0-9]{60,}"),
+)
+# Tokens that are no more than a prefix and a random tail.
+PREFIXES = _words(
+    """gsk_ xai- pplx- r8_ nvapi- csk- fw_ tvly- pcsk_ lsv2_ sk_ re_ sbp_ sb_secret_ lin_api_ ntn_ secret_ figd_ PMAK-
+    ATATT ATBB dckr_pat_ rubygems_ glsa_ glc_ sntrys_ sntryu_ NRAK- NRII- sq0atp- sq0csp- pscale_tkn_ pscale_pw_ pul-
+    nfp_ fo1_ fm2_ tskey- HRKU- xkeysib- ops_eyJ sqp_ squ_ sqa_ AKCp CCIPAT_ bkua_ phx_ rnd_ vcp_ pat-na1- pat-eu1-
+    LTAI sl. sk.eyJ"""
+)
+
+
+def is_token(value: str) -> bool:
+    """Whether a match of a shape is the real thing, and not `sk-learn-compatible-estimators` or a row of x's."""
+    if compiled(r"(?i)x{8}|0{16}|your[_-]").search(value):
+        return False
+    if value.startswith("eyJ"):
+        return value.count(".") >= 2
+    return value.isupper() or not _is_wordy(value)
+
+
+_PASSWORDS = ("password", "passwd", "passphrase", "passcode")
+_SUFFIXES = _words("prod production dev test staging live local value base b id old new hex raw plain str")
+_SECRET_KEYS = _words(
+    """api access secret private signing encryption master license licence account auth client app application session
+    subscription service role admin hmac jwt aes consumer deploy shared webhook aws openai anthropic stripe"""
+)
+# Words that, before "key" or "token", give it another meaning.
+_OTHER_SENSES = {
+    "key": _words(
+        """public pub publishable cache primary foreign sort partition idempotency object s storage row lookup hash
+        dedup host routing gpg"""
+    ),
+    "token": _words(
+        "page next continuation pagination cursor sync cancel cancellation eos bos pad unk sep cls mask stop start end"
+    ),
+}
+
+
+class Name(NamedTuple):
+    """What a variable's, field's or flag's name says about its value."""
+
+    kind: str
+    # 2: any literal is a secret. 1: the word has other meanings, so the value must look the part. 0: it must be random.
+    strength: int
+
+
+@lru_cache(maxsize=2048)
+def secret_name(name: str) -> Name | None:
+    words = [word.lower() for word in compiled(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+").findall(name)]
+    while words and words[-1] in _SUFFIXES:
+        if words.pop() == "id" and words[-2:] != ["access", "key"]:
+            return None
+    before, last = ["", "", *words][-2:]
+    if before in _OTHER_SENSES.get(last, ()):
+        return None
+    if last.endswith(_PASSWORDS) or last in ("dbpass", "sshpass", "requirepass"):
+        return Name("password", 2)
+    if last in ("pass", "pwd", "pw"):
+        return Name("password", 2 if before and name.isupper() else 1)
+    for kind in ("secret", "token"):
+        if last.endswith(kind):
+            return Name(kind, 2 if before or last != "token" or name.isupper() else 1)
+    if last.endswith("key") and (last[:-3] or before) in _SECRET_KEYS:
+        return Name("api-key", 2)
+    if last == "key":
+        return Name("api-key", 1 if before and name.isupper() else 0)
+    if last in ("auth", "authorization", "credential", "credentials", "creds"):
+        return Name("credential", 1)
+    return None
+
+
+_STAND_INS = _words(
+    """none null nil undefined true false yes no on off str string bytes int bool boolean number any object optional
+    required text value empty unset todo tbd changeme change-me change_me placeholder redacted hidden masked example
+    password passwd pass pwd pw secret token key apikey api_key api-key bearer basic include omit same-origin n/a"""
+)
+# What follows "the password is" or "password:" in prose and code, apart from words with a telling ending.
+_ORDINARY = _words(
+    """wrong right correct incorrect valid invalid weak strong long short blank fine good bad okay safe unsafe secure
+    insecure set reset sent kept known unknown shown given taken written chosen lost gone stolen forgotten read there
+    here same different public private present absent new old stale current default unique random plain plaintext clear
+    cleartext mandatory necessary temporary simple complex easy hard ready below above elsewhere what that this them
+    one not now too also again only first last next field fields input prompt login auth hash data line name user args
+    result await lambda self manager managers policy rules form file check change error match mismatch support instead
+    bcrypt scrypt argon2 argon2id pbkdf2 sha1 sha256 sha512 md5 base64 utf8 utf-8 oauth2 unicode ascii numeric enough
+    alphanumeric work works test disk logs stdin git somewhere anywhere something anything nothing whatever broken
+    strength length protection entry storage gibberish fake dummy"""
+)
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a value stands for a secret, or says where one is, without being one."""
+    if value.lower() in _STAND_INS or "[REDACTED" in value or not any(map(str.isalnum, value)):
+        return True
+    return bool(
+        compiled(
+            r"^(?:<.*>$|\[[\w ]+\]$|\$[{(]|\$(?:[A-Z_][A-Z\d_]*|[a-zA-Z_]+|\d)$|\$env:|%\w+%$|%[sr]\b|%\(|\{\{|<%"
+            r"|#?\{[\w.\[\]'\"() ]*\}$|__\w+__$|(?:~|\.\.?)/|/[a-z]+/|[a-z]+://|arn:)|\$\{[\w:-]+\}|\*{3}|\.\.\.|…"
+            r"|(?i:x{5}|(?:^|[_-])x{3,}$|^(?:your|insert|replace|enter)(?:[ _-]|pass|api|token|secret)|[_-]your[_-]"
+            r"|[ _-]here$|^(?:my|example|dummy|fake|sample)[ _-](?:api[ _-])?(?:key|token|secret|password)$)"
+        ).search(value[:256])
+    )
+
+
+def _is_wordy(value: str) -> bool:
+    """Whether a value is made of words, as identifiers and file names are."""
+    parts = compiled(r"[_./:-]+").split(value[:256])
+    return all(_fits(r"(?:[a-z]{0,14}+(?:[A-Z][a-z]{2,14}+)*+|[A-Z]{1,14})\d{0,3}|\d{1,4}", part) for part in parts)
+
+
+def _is_random(value: str) -> bool:
+    return len(value) >= 12 and _fits(r"[\w+/=.~:|-]+", value) and not _is_wordy(value)
+
+
+def _is_mixed(value: str) -> bool:
+    """Whether a value has the digits or symbols that tell `hunter2` from a word."""
+    if value.isdigit():
+        return len(value) >= 4
+    if len(value) < 4 or value.lower() in _ORDINARY or _fits(r"\d+\W?[a-z]{0,5}|\d+-\d+|\S+-[a-z]+ed", value):
+        return False
+    return bool(compiled(r"[\d!@#$%^&*+]").search(value)) or _is_random(value)
+
+
+def _is_odd_word(value: str) -> bool:
+    """Whether a value is a word, or a chain of them, that neither prose nor code would put after `password`."""
+    word = value.lower()
+    if word in _ORDINARY or word.endswith(("ed", "ing", "ly", "ble", "ive", "less", "al", "ous", "tion", "ary", "ent")):
+        return False
+    return _fits(r"[^\W\d_][^\W\d_A-Z]{3,}|[a-z]+(?:-[a-z]+){2,}|(?:[A-Z][a-z]{2,}){2,}", value) and word[:2] != "un"
+
+
+def _is_code(value: str) -> bool:
+    """Whether an unquoted value is an expression: a call, an attribute, a subscript or a variable."""
+    head = compiled(r"[&*!$@]{0,2}([A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*)(?:([(\[<])|[!?:]?$)").match(value)
+    if head is None:
+        return value[0] in "([{" and not compiled(r"[!@#$%^&]").search(value)
+    name = head[1].replace("?", "").replace("->", ".")
+    if head[2]:
+        return not compiled(r"[!@#$%^&]").search(value) and (_is_wordy(name) or not name.isalnum() or ")" in value[-1])
+    if name.isalnum():
+        return name.isalpha() and _is_wordy(name) and secret_name(name) is not None
+    return _is_wordy(name) and not (name[-1].isdigit() and "." not in name)
+
+
+def is_literal_secret(name: Name, value: str) -> bool:
+    """Whether a string literal, given to this name, is a secret."""
+    if len(value) < 3 or is_placeholder(value) or _fits(r"[A-Z]+(?:_[A-Z]+)+", value):
+        return False
+    if _fits(r"[~^>=v]{0,2}\d{1,3}\.\d+\.\d+", value):  # the version of a package such as jsonwebtoken
+        return False
+    if name.strength == 0:
+        return len(value) >= 20 and _is_random(value) and _fits(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+/=-]+", value)
+    if name.kind == "credential" and _fits(r"(?i)(?:bearer|basic|token) \S+", value):
+        return not is_placeholder(value.split()[1])
+    if " " in value:
+        # A passphrase, unless it is a label or a message about one.
+        return name.strength == 2 and not compiled(r"(?i)\b(?:pass|secret|token|key|must|required)").search(value)
+    if name.strength == 2:
+        return True
+    if name.kind == "token":
+        return "<" not in value and (len(value) >= 12 or _is_mixed(value))
+    return _is_mixed(value) if name.kind == "password" else _is_random(value)
+
+
+def is_assigned_secret(name: Name, value: str, *, tight: bool, ends: bool) -> bool:
+    """Whether an unquoted value is a secret. `tight` is `NAME=value` as in a shell; `ends` is last on its line."""
+    if not is_literal_secret(name, value) or _is_code(value):
+        return False
+    if name.kind != "password" and value.isdigit():
+        return len(value) >= 10
+    if _is_mixed(value):
+        return name.strength == 2 or len(value) >= 6
+    return name.strength == 2 and (tight or (ends and _is_odd_word(value)))
+
+
+def is_spoken_secret(name: Name, value: str, *, quoted: bool, linked: bool, ends: bool) -> bool:
+    """Whether a word in a sentence is a secret. `linked` is after "is" or the like; `ends` is last in its clause."""
+    if not is_literal_secret(name, value) and not (quoted and len(value) < 3 and value.isalnum()):
+        return False
+    if name.kind == "password" and quoted and linked:
+        return value.lower() not in _ORDINARY
+    if _is_code(value) or _fits(r"[\w/.-]+\.[a-z]{1,4}(?::\d+)?|#\d+|\d{4}-\d\d-\d\d\S*|v?\d+(?:\.\d+)+", value):
+        return False
+    if name.kind == "password":
+        return (_is_mixed(value) and (linked or not value.isdigit())) or (linked and ends and _is_odd_word(value))
+    return _is_random(value) or (linked and name.strength == 2 and len(value) >= 6 and _is_mixed(value))
+
+
+# These three are matched against lowered text. The first is the cheap one, which most mentions get no further than.
+NAME_CUES = ("pass", "pw", "secret", "token", "key", "auth", "cred")
+NAME_END = r"""(?:pass|pw|secret|token|key|auth|cred)[\w-]{0,24}+(?=[\\"'`*\]]{0,4}[ \t]{0,40}([:=,>?])| )"""
+ASSIGNMENT = (
+    r"""[\\"'`*\]]{0,4}[ \t]{0,40}(?::[ ]?&?[a-z][\w\[\]| ]{0,24}?[ ](?==))?(?::=|=>|\?=|=(?!=)|:(?!:))(?:\*\* )?"""
+    r"""[ \t]{0,40}(?:[|>]-?\r?\n[ \t]{1,40})?"""
+)
+SENTENCE = (
+    r"(?:(?: (?:for|of|to|on)(?: [^\s,;]{0,40}[^\s,;.]){1,4}?)??"
+    r"(?P<link>(?: (?:(?:is |was )?(?:set|changed|reset) to|is|was|are|(?:will|should) be|to|->))"
+    r"(?: now| still| just)?:?|:))?"
+    r"[ ]{1,4}"
+)
+
+
+class Rule(NamedTuple):
+    """A place where whatever stands is a secret. The pattern is matched against lowered text; group 1 is the secret."""
+
+    kind: str
+    cues: tuple[str, ...]
+    pattern: str
+    check: Callable[[str], bool] = bool
+
+
+def _has_session(cookies: str) -> bool:
+    return any(not is_placeholder(pair.partition("=")[2].strip()) for pair in cookies.split(";"))
+
+
+def _is_credential(value: str) -> bool:
+    return _is_mixed(value) or not _is_wordy(value)
+
+
+_ARGUMENT = r"""((?<=")[^"\n]{1,256}(?=")|(?<=')[^'\n]{1,256}(?=')|[^\s"'`]+)"""
+_COMMAND = r"\b[^\n|;&]{0,200}? "
+_HEADER = r"""[\\"'\]]{0,4}(?: ?[:=]|(?<=["']),) {0,8}[\\"'`]{0,4}"""
+RULES = (
+    Rule("password", ("://",),
+         r"""://[^\s/:@"'<>\[]{0,128}(?:@[\w.-]{1,64})?:(?!\d+[/?,])([^\s/"`]{1,256})@(?=[\w\[$<{])"""),
+    Rule("password", ("://",), r"""://[\w.-]{0,64}:(?!\d+/)([\w+=]{1,64}/[\w+/=]{1,64})@\w"""),
+    Rule("token", ("://",), r"://([\w-]{20,}+):?@", _is_random),
+    Rule("token", ("sig=", "signature=", "code=", "jwt=", "sessionid="),
+         r"[?&;](?:sig|(?:x-amz-|x-goog-)?signature|code|jwt|j?sessionid)=([\w%+/=.~-]{16,})", _is_credential),
+    Rule("slack-webhook", ("hooks.slack.com",), r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})"),
+    Rule("discord-webhook", ("/api/webhooks/",), r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})"),
+    Rule("teams-webhook", ("webhook.office.com",), r"webhook\.office\.com/webhookb2/([\w@/-]{20,})"),
+    Rule("token", ("authorization",),
+         rf"authorization{_HEADER}(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|ssws) +([\w+/=.~:|-]*[\w+/=-])",
+         _is_credential),
+    Rule("token", ("bearer ",), r"bearer +([\w+/=.~|-]{11,}[\w+/=-])", _is_random),
+    Rule("cookie", ("cookie",),
+         rf"""cookie{_HEADER}([\w.-]{{1,64}}=[^\s;"'`\\]+(?:; ?[\w.-]{{1,64}}=[^\s;"'`\\]+)*)""",
+         _has_session),
+    Rule("cookie", ("curl ",), rf"""curl{_COMMAND}(?:-b|--cookie) ["']?(?=[\w.-]{{1,64}}=){_ARGUMENT}""", _has_session),
+    Rule("password", ("curl ",),
+         r"""curl\b(?:[^\n|]|(?<=\\)\n){0,400}? (?:-[a-z]{0,4}u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,128}:(?!//)"""
+         r"""([^\s"'`]+)"""),
+    Rule("password", ("mysql", "mariadb"), rf"""(?:mysql|mariadb)[a-z]{{0,8}}{_COMMAND}-p["']?{_ARGUMENT}""",
+         lambda value: not _fits(r"\d+:\d+|3306", value)),
+    Rule("password", ("sshpass", " login ", "mongo", "sqlcmd"),
+         rf"""(?:sshpass|(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)|sqlcmd)"""
+         rf"""{_COMMAND}-p ?["']?(?!-){_ARGUMENT}"""),
+    Rule("password", ("redis-cli",), rf"""redis-cli{_COMMAND}-a ["']?{_ARGUMENT}"""),
+    Rule("password", ("credentials", "creds"), r"cred(?:ential)?s(?: are|:) [\w.@-]{1,64}(?: / |:|/)([^\s/]*[^\s/.,])",
+         lambda value: _is_mixed(value) and "." not in value),
+    Rule("secret", ("value: ", '"value"'),
+         r"""name"?: ?"?\w{0,64}(?:password|secret|token|api_key)"?,?\s{0,40}"?value"?: ?["']?([^\s"']+)"""),
+    Rule("password", ("identified ",), r"identified (?:with \w{1,40} )?by '([^'\n]{1,256})'"),
+    Rule("password", ("auth",), r"""auth(?: ?= ?)?\(["'][^"'\n]{1,64}["'], ?["']([^"'\n]{1,256})["']\)"""),
+)  # fmt: skip
