@@ -1,0 +1,49 @@
+"""Claude Code's hook calls."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from convpersist.agents import claude_style, tail
+from convpersist.agents.calls import Answer, Call, Fill, Moment
+from convpersist.agents.fields import count, mapping, string
+
+SESSION_VARIABLE: str | None = "CLAUDE_CODE_SESSION_ID"
+
+_SMALL_WINDOW = 200_000
+_LARGE_WINDOW = 1_000_000
+_PROMPT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def recognise(payload: Mapping[str, Any], env: Mapping[str, str]) -> Call | None:
+    call = claude_style.call("claude", payload)
+    if call is None or (call.moment is Moment.SUBAGENT_END and payload.get("agent_type") == ""):
+        return None  # the subagent without a type is the one that writes a compaction summary
+    if call.event == "Stop":
+        call = call._replace(reply=string(payload.get("last_assistant_message")))
+    elif call.moment is Moment.SUMMARISED:
+        from convpersist.agents.claude import summary
+
+        call = call._replace(summary=summary.clean(string(payload.get("compact_summary"))))
+    return call._replace(window=count(mapping(payload.get("context_window")).get("context_window_size")))
+
+
+def fill(call: Call) -> Fill | None:
+    for row in tail.backwards(call.log or "", b'"usage"', b'"compact_boundary"', b'"isCompactSummary"'):
+        if row.get("isSidechain"):
+            continue
+        if row.get("subtype") == "compact_boundary" or row.get("isCompactSummary"):
+            return None
+        message = mapping(row.get("message"))
+        tokens = sum(count(mapping(message.get("usage")).get(name)) for name in _PROMPT_TOKENS)
+        if tokens and row.get("type") == "assistant" and message.get("model") != "<synthetic>":
+            window = call.window or (_SMALL_WINDOW if tokens <= _SMALL_WINDOW else _LARGE_WINDOW)
+            return Fill(tokens / window, string(message.get("id")) or string(row.get("uuid")) or str(tokens))
+    return None
+
+
+def respond(call: Call, answer: Answer) -> str:
+    if call.moment is Moment.BEFORE_COMPACTION:
+        return ""  # anything printed now, even JSON, joins the prompt that writes the summary
+    return claude_style.respond(call, answer)

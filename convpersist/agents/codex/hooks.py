@@ -1,0 +1,44 @@
+"""Codex's hook calls."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from convpersist.agents import claude_style, tail
+from convpersist.agents.calls import Answer, Call, Fill
+from convpersist.agents.fields import count, mapping
+
+SESSION_VARIABLE: str | None = "CODEX_THREAD_ID"
+
+_DEFAULT_WINDOW = 258_400
+
+
+def recognise(payload: Mapping[str, Any], env: Mapping[str, str]) -> Call | None:
+    return claude_style.call("codex", payload)
+
+
+def fill(call: Call) -> Fill | None:
+    tokens, window, mark, measured = 0, 0, "", False
+    words = (b'"token_count"', b'"token_usage_record"', b'"task_started"', b'"compacted"')
+    for row in tail.backwards(call.log or "", *words):
+        if row.get("type") == "compacted" and not measured:
+            return None
+        payload = mapping(row.get("payload"))
+        info = mapping(payload.get("info"))
+        window = window or count(info.get("model_context_window")) or count(payload.get("model_context_window"))
+        # `token_count` is written only after the tool's result, so in mid-turn the usage record is one response ahead.
+        usage = mapping(info.get("last_token_usage") or payload.get("usage"))
+        if size := count(usage.get("total_tokens")):
+            if not tokens:
+                so_far = mapping(info.get("total_token_usage") or payload.get("thread_token_usage"))
+                tokens, mark = size, f"{count(so_far.get('total_tokens'))}:{size}"
+            # A total without input is an estimate, such as the one that follows a compaction.
+            measured = measured or usage.get("input_tokens") != 0
+        if measured and window:
+            break
+    return Fill(tokens / (window or _DEFAULT_WINDOW), mark) if tokens else None
+
+
+def respond(call: Call, answer: Answer) -> str:
+    return claude_style.respond(call, answer)
