@@ -17,6 +17,7 @@ _NAMED_MONTH = (
     r"(?i)(?:[a-z]{3,9},? )??(?:(\d{1,2})(?:st|nd|rd|th)?\.?[ -]([a-z]{3,9})\.?"
     r"|([a-z]{3,9})\.? (\d{1,2})(?:st|nd|rd|th)?),?[ -](\d{4})(.*)"
 )
+_LAST_SECOND = 253_402_300_799
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 
@@ -117,3 +118,8 @@ def age(moment: str | None) -> str:
         if (count := int(seconds // _UNITS[key])) >= least:
             return f"{count} {unit}{'s' * (count > 1)} ago"
     return "just now"
+
+
+def after(moment: str | None) -> str:
+    """Now, or a second past `moment` if that is later: a change must outrank the one before it, whatever the clock."""
+    return max(now(), from_epoch(min(to_epoch(moment) + 1, _LAST_SECOND)) if moment else "")

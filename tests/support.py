@@ -72,10 +72,12 @@ class Clone:
         """The command line, in this process for speed."""
         from typer.testing import CliRunner
 
-        from convpersist.cli.app import app
+        from convpersist.cli.app import build
 
         with contextlib.chdir(self.root), mock.patch.dict(os.environ, env or {}):
-            done = CliRunner().invoke(app, [str(word) for word in arguments], input=stdin, catch_exceptions=False)
+            done = CliRunner().invoke(
+                build(arguments[0]), [str(word) for word in arguments], input=stdin, catch_exceptions=False
+            )
         return Result(done.exit_code, done.stdout, done.stderr)
 
     def json(self, *arguments, **options):

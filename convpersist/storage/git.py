@@ -9,11 +9,13 @@ from convpersist.errors import ConvpersistError
 
 # Git sets these for its hooks, and they would point a command in another folder at the wrong repository.
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_INDEX_FILE")
+# Never take the index's lock from under the user, read a path as a pattern, or fetch for a partial clone.
+SETTINGS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
 
 
 def environment() -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES}
-    return env | {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
+    return env | SETTINGS
 
 
 def run(

@@ -23,6 +23,9 @@ class Repository:
         self.private = Path(self.location.private)
         self.local = self.private / "conversations"
         self.cache = self.private / "cache"
+        # Each worktree sees its own files, so each has its own databases.
+        linked = self.location.git_dir != self.location.common_dir
+        self.own_cache = self.cache / "worktrees" / os.path.basename(self.location.git_dir) if linked else self.cache
         self.shared = self.root / self.config.folder
         self.shared_transcripts = self.shared / "transcripts"
         for folder in (self.shared, self.shared_transcripts):
@@ -46,7 +49,9 @@ class Repository:
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
 
     def commit(self) -> str | None:
-        return git.text(self.root, "rev-parse", "--quiet", "--verify", "HEAD") or None
+        # The loose ref is nearly always there, and reading it spares every turn a process.
+        loose = locate.first_line(os.path.join(self.location.common_dir, "refs", "heads", self.branch() or ""))
+        return loose if loose.isalnum() else git.text(self.root, "rev-parse", "--quiet", "--verify", "HEAD") or None
 
     @cached_property
     def person(self) -> str:

@@ -1,0 +1,84 @@
+"""Registers the commands, and turns errors into one line and an exit status."""
+
+from __future__ import annotations
+
+import functools
+import io
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from convpersist import __version__
+from convpersist.cli import find, handoff, move, output, setup
+from convpersist.document.text import one_line
+from convpersist.errors import ConvpersistError, describe
+
+Command = Callable[..., None]
+
+
+def hook() -> None:
+    """Take an agent program's hook call on stdin. It always exits 0."""
+    # `__main__` dispatches a real call before typer is imported, so this mostly serves the help page.
+    from convpersist.hooks import agent
+
+    agent.main([])
+
+
+GROUPS: dict[str, list[Command]] = {
+    "Set up": [setup.init, setup.uninstall],
+    "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
+    "Find": [find.list_, find.show],
+    "Move": [move.import_, move.share],
+    "For programs": [hook],
+}
+
+
+def _reporting(command: Command) -> Command:
+    @functools.wraps(command)
+    def run(**arguments: object) -> None:
+        try:
+            command(**arguments)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (ConvpersistError, OSError) as error:
+            output.tell(f"convpersist: {one_line(describe(error) if isinstance(error, OSError) else str(error))}")
+            raise typer.Exit(1) from None
+
+    return run
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        output.say(f"convpersist {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Keeps coding agents' conversations as Markdown in the repository, so that the next one can carry on."""
+
+
+def build(only: str | None = None) -> typer.Typer:
+    """With `only`, just that command if there is one: typer spends milliseconds on each that it is given."""
+    app = typer.Typer(name="convpersist", add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_options)
+    commands = {command.__name__.rstrip("_"): (group, command) for group in GROUPS for command in GROUPS[group]}
+    for name in [only] if only in commands else commands:
+        group, command = commands[name]
+        app.command(name, rich_help_panel=group)(_reporting(command))
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    build(next(iter(sys.argv[1:]), None))(prog_name="convpersist")

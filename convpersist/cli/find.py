@@ -1,0 +1,42 @@
+"""`list` and `show`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from convpersist.cli import options, output, views
+from convpersist.cli.options import Id, Json
+from convpersist.store import Store
+
+
+def list_(
+    everything: Annotated[bool, typer.Option("--all", help="Hide nothing, and set no limit.")] = False,
+    status: options.Status = None,
+    agent: options.Agent = None,
+    author: options.Author = None,
+    branch: options.Branch = None,
+    source: options.Source = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    limit: options.Limit = None,
+    as_json: Json = False,
+) -> None:
+    """List conversations, newest first."""
+    store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
+    found = store.list(all=everything, limit=limit, **filters)
+    if as_json:
+        output.print_json(found)
+    elif found:
+        views.listing(found)
+    else:
+        output.tell("No conversations. `convpersist save` writes one, and `convpersist import` rescues past ones.")
+    output.warn_all(store.warnings)
+
+
+def show(id: Id, as_json: Json = False) -> None:
+    """Print one conversation."""
+    found = Store().get(id)
+    output.print_json(found) if as_json else output.markdown(views.detail(found))
+    output.warn_all([f"{found.id} {warning}" for warning in found.warnings])

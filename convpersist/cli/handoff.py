@@ -1,0 +1,139 @@
+"""`save`, `checkpoint`, `check`, `resume`, `archive` and `reopen`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from convpersist.cli import inputs, options, output, views
+from convpersist.cli.options import Id, Json, Session
+from convpersist.store import Store
+
+Many = list[str] | None
+
+
+def save(
+    topic: Annotated[str, typer.Option(help="A few words. The same topic in the same session updates.")] = "",
+    agent: Annotated[str | None, typer.Option(help="The agent's name, if not the program's.")] = None,
+    summary: Annotated[str | None, typer.Option(help="The goal, and how far it is.")] = None,
+    decision: Annotated[Many, typer.Option(help="What was decided, and why. Repeatable.")] = None,
+    rejected: Annotated[Many, typer.Option(help="What was tried or ruled out, and why. Repeatable.")] = None,
+    left_off: Annotated[str | None, typer.Option(help="What is done, and what is half done.")] = None,
+    next_step: Annotated[Many, typer.Option("--next", help="A next step. Repeatable.")] = None,
+    question: Annotated[Many, typer.Option(help="An open question. Repeatable.")] = None,
+    file: Annotated[Many, typer.Option(metavar="PATH", help="A file that matters. Repeatable.")] = None,
+    parent: Annotated[str | None, typer.Option(metavar="ID", help="The conversation that this one follows.")] = None,
+    thread: Annotated[str | None, typer.Option(metavar="TYPE", help="root, continuation, fork or delegation.")] = None,
+    local: Annotated[bool, typer.Option("--local", help="Keep it on this machine.")] = False,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="FILE", help="The sections as Markdown or JSON; - is stdin.")
+    ] = None,
+    session: Session = None,
+    as_json: Json = False,
+) -> None:
+    """Write a handoff, and print its path."""
+    if not topic and source is None:
+        raise typer.BadParameter("give a few words, or the whole handoff with --from", param_hint="--topic")
+    saved = Store(session=session).save(
+        topic,
+        agent=agent,
+        summary=summary,
+        decisions=decision or (),
+        rejected=rejected or (),
+        left_off=left_off,
+        next_steps=next_step or (),
+        questions=question or (),
+        files=file or (),
+        parent=parent,
+        thread=thread,
+        local=local,
+        text=None if source is None else inputs.read(source),
+    )
+    output.print_json(saved) if as_json else output.say(saved.path or saved.id)
+    for advice in saved.missing:
+        output.tell(f"Saved, but {advice}")
+
+
+def checkpoint(session: Session = None, as_json: Json = False) -> None:
+    """Capture the current conversation now, in the local store."""
+    done = Store(session=session).checkpoint()
+    if as_json:
+        output.print_json(done)
+    elif done.path:
+        output.say(str(done.path))
+    else:
+        output.tell("Nothing was captured: the conversation is still shorter than min_length.")
+    output.warn_all(done.warnings)
+
+
+def check(
+    topic: Annotated[Many, typer.Argument(metavar="[TOPIC]", help="Only conversations about this.")] = None,
+    status: options.Status = None,
+    agent: options.Agent = None,
+    author: options.Author = None,
+    branch: options.Branch = None,
+    source: options.Source = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    limit: options.Limit = 10,
+    as_json: Json = False,
+) -> None:
+    """Show what is waiting to be picked up, best first. It changes nothing."""
+    store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
+    found = store.check(" ".join(topic or ()), limit=limit, **filters)
+    if as_json:
+        output.print_json(found)
+    elif found:
+        views.waiting(found)
+    else:
+        output.tell("Nothing is waiting.")
+    output.warn_all(store.warnings)
+
+
+def resume(
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Without it, choose from what waits.")] = None,
+    budget: Annotated[int, typer.Option(min=1, metavar="TOKENS", help="How long the brief may be.")] = 3000,
+    force: Annotated[bool, typer.Option("--force", help="Take over another person's claim.")] = False,
+    fork: Annotated[bool, typer.Option("--fork", help="Leave the claim alone, and branch off.")] = False,
+    session: Session = None,
+    as_json: Json = False,
+) -> None:
+    """Claim a conversation, and print the brief from which to carry on."""
+    store = Store(session=session)
+    if id is None and output.can_ask() and not as_json:
+        id = _choose(store)
+    resumed = store.resume(id, budget=budget, force=force, fork=fork)
+    output.print_json(resumed) if as_json else output.markdown(resumed.brief)
+    output.warn_all(resumed.warnings)
+
+
+def _choose(store: Store) -> str | None:
+    from rich.prompt import IntPrompt
+
+    if not (waiting := store.check()):
+        return None
+    views.waiting(waiting, numbered=True)
+    choices = [str(number + 1) for number in range(len(waiting))]
+    return waiting[IntPrompt.ask("Resume which", choices=choices, default=1) - 1].id
+
+
+def archive(
+    ids: Annotated[Many, typer.Argument(metavar="[ID]...")] = None,
+    stale: Annotated[bool, typer.Option("--stale", help="All that are older than stale_after_days.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Make conversations history. They stay searchable."""
+    if not ids and not stale:
+        raise typer.BadParameter("give at least one, or --stale", param_hint="ID")
+    archived = Store().archive(*ids or (), stale=stale)
+    if as_json:
+        output.print_json(archived)
+    else:
+        output.say("\n".join(f"Archived {conversation.id}" for conversation in archived) or "Nothing is stale.")
+
+
+def reopen(id: Id, as_json: Json = False) -> None:
+    """Make a conversation active again, and let go of any claim on it."""
+    reopened = Store().reopen(id)
+    output.print_json(reopened) if as_json else output.say(f"Reopened {reopened.id}")

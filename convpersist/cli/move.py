@@ -1,0 +1,47 @@
+"""`import` and `share`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from convpersist.cli import output
+from convpersist.cli.options import Id, Json
+from convpersist.store import Store
+
+
+def import_(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files or folders to take.")] = None,
+    source: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this program. Repeatable.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Import this repository's conversations from the agents' logs. They stay local."""
+    with output.progress("Importing") as progress:
+        reports = Store().import_(*paths or (), sources=source or (), progress=progress)
+    rows = [(r.source, r.added, r.updated, r.unchanged, r.empty, len(r.errors)) for r in reports]
+    if as_json:
+        output.print_json(reports)
+    elif rows := [row for row in rows if any(row[1:])]:
+        output.table(("Source", "Added", "Updated", "Unchanged", "Empty", "Errors"), rows)
+    else:
+        output.tell("No agent has a log of this repository. If it has moved, add the old path to project_aliases.")
+    output.warn_all([warning for report in reports for warning in report.warnings])
+    for error in (errors := [error for report in reports for error in report.errors]):
+        output.tell(f"error: {error}")
+    raise typer.Exit(1 if errors else 0)
+
+
+def share(
+    id: Id,
+    transcript: Annotated[bool, typer.Option("--transcript", help="The whole dialogue too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Put a local conversation in the shared folder, where it can be committed."""
+    shared = Store().share(id, transcript=transcript)
+    if as_json:
+        output.print_json(shared)
+    else:
+        output.say("\n".join(path for path in (shared.path, shared.transcript_path) if path))
+        output.tell("Read it before you commit it: redaction does not catch everything.")

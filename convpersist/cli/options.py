@@ -1,0 +1,41 @@
+"""Options that are spelled alike in every command."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from convpersist.index.filters import Filters
+
+_FILTERS = "Filters"
+_TIMES = "7d, last-7-days, yesterday or an ISO date."
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="An id, any unique part of one, a path or a session id.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Session = Annotated[
+    str | None, typer.Option(metavar="PROGRAM:ID", help="The agent session at work, if not the environment's.")
+]
+Limit = Annotated[int | None, typer.Option(min=0, metavar="N", help="At most this many.", rich_help_panel=_FILTERS)]
+Status = Annotated[str | None, typer.Option(help="active, picked-up or archived.", rich_help_panel=_FILTERS)]
+Agent = Annotated[str | None, typer.Option(help="The agent's name.", rich_help_panel=_FILTERS)]
+Author = Annotated[str | None, typer.Option(help="Any part of the person's name.", rich_help_panel=_FILTERS)]
+Branch = Annotated[str | None, typer.Option(help="The branch that the work was on.", rich_help_panel=_FILTERS)]
+Source = Annotated[str | None, typer.Option(help="The program that it came from.", rich_help_panel=_FILTERS)]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help=f"Updated since {_TIMES}", rich_help_panel=_FILTERS)]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Last updated by then.", rich_help_panel=_FILTERS)]
+
+
+def filters(*values: str | None) -> Filters:
+    """From the options above, in that order."""
+    status, agent, author, branch, source, since, until = values
+    return {
+        "status": status,
+        "agent": agent,
+        "author": author,
+        "branch": branch,
+        "source": source,
+        "since": since,
+        "until": until,
+    }

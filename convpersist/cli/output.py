@@ -1,0 +1,104 @@
+"""Results go to stdout, and the rest to stderr. A terminal gets tables and rendered Markdown; a pipe, plain text."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from convpersist.document.text import one_line, printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+STATUS_STYLES = {"active": "green", "picked-up": "yellow", "interrupted": "red", "archived": "dim"}
+_WARNINGS_SHOWN = 10
+
+
+def at_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def say(text: str) -> None:
+    print(printable(text).rstrip("\n"))
+
+
+def tell(text: str) -> None:
+    """Something for the person that is not the result."""
+    print(printable(text), file=sys.stderr)
+
+
+def warn(text: str) -> None:
+    tell(f"warning: {one_line(text)}")
+
+
+def warn_all(texts: Sequence[str]) -> None:
+    for text in texts[:_WARNINGS_SHOWN]:
+        warn(text)
+    if len(texts) > _WARNINGS_SHOWN:
+        warn(f"and {len(texts) - _WARNINGS_SHOWN} more; `convpersist repair` lists them all")
+
+
+def print_json(value: object) -> None:
+    from convpersist.flows.plain import to_json
+
+    print(to_json(value))
+
+
+def console(*, stderr: bool = False) -> Console:
+    from rich.console import Console
+
+    # Saved text is data, so nothing in it may be read as rich's markup.
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def markdown(text: str) -> None:
+    if not at_terminal():
+        say(text)
+        return
+    from rich.markdown import Markdown
+
+    # Rich would drop whatever looks like HTML, and a link's target must not hide behind its words.
+    from markdown_it import MarkdownIt  # isort: skip
+
+    rendered = Markdown("", hyperlinks=False)
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("entity")
+    rendered.parsed = parser.parse(printable(text))
+    console().print(rendered)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    if not at_terminal():
+        widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+        for row in (headings, *cells):
+            say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        return
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        grid.add_column(heading, overflow="fold")
+    for row in cells:
+        grid.add_row(*(Text(cell, STATUS_STYLES.get(cell, "")) for cell in row))
+    console().print(grid)
+
+
+@contextlib.contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function that takes how much is done, and of how much. Only a terminal sees the bar."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=None, visible=False)
+        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)

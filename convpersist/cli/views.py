@@ -1,0 +1,100 @@
+"""How conversations look on the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from convpersist import times
+from convpersist.cli import output
+from convpersist.document.fence import command
+from convpersist.document.text import code_span, one_line
+
+if TYPE_CHECKING:
+    from convpersist.flows.show import Detail
+    from convpersist.model import Conversation, Message
+
+
+def state(conversation: Conversation) -> str:
+    c = conversation
+    return f"{c.status} by {c.picked_up_by}" if c.picked_up_by and c.status == "picked-up" else str(c.status)
+
+
+def where(conversation: Conversation) -> str:
+    return conversation.ref or conversation.scope
+
+
+def listing(conversations: Sequence[Conversation]) -> None:
+    if not output.at_terminal():
+        rows = ((c.id, state(c), where(c), times.age(c.last_updated), c.topic) for c in conversations)
+        output.table(("ID", "STATUS", "WHERE", "UPDATED", "TOPIC"), rows)
+        return
+    from rich.table import Table
+    from rich.text import Text
+
+    # Ids are too long for a column of their own, so each goes under its topic.
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in ("Status", "Updated", "Where", "Conversation"):
+        grid.add_column(heading, overflow="fold", no_wrap=heading == "Updated")
+    for c in conversations:
+        status = Text(one_line(state(c)).replace(" by ", "\n", 1), output.STATUS_STYLES[c.status])
+        name = Text.assemble((one_line(c.topic, 90), "bold"), "\n", (one_line(c.id), "dim"))
+        grid.add_row(status, times.age(c.last_updated), Text(one_line(where(c), 24)), name)
+    output.console().print(grid)
+
+
+def waiting(conversations: Sequence[Conversation], *, numbered: bool = False) -> None:
+    from convpersist.flows import check
+
+    if not output.at_terminal():
+        output.say(check.described(conversations))
+        return
+    from rich.padding import Padding
+    from rich.text import Text
+
+    console = output.console()
+    for number, c in enumerate(conversations, 1):
+        console.print(
+            Text.assemble(f"{number}. " * numbered, (one_line(c.topic), "bold"), "  ", (check.facts(c), "dim"))
+        )
+        if c.summary:
+            console.print(Padding.indent(Text(one_line(c.summary)), 2))
+        if not numbered:
+            console.print(Text("  " + command("resume", c.id), "cyan"), soft_wrap=True)
+        console.print()
+
+
+def detail(found: Detail) -> str:
+    """As Markdown."""
+    tokens = found.usage
+    facts = {
+        "Id": code_span(found.id),
+        "Status": f"{state(found)}, {where(found)}" + ", automatic" * found.automatic,
+        "By": " with ".join(name for name in (found.author, found.agent) if name),
+        "Updated": f"{found.last_updated} ({times.age(found.last_updated)})",
+        "Branch": found.branch,
+        "Parent": found.parent and f"{code_span(found.parent)} ({found.thread})",
+        "Tokens": any(tokens) and f"{tokens.input:,} in, {tokens.output:,} out, {tokens.cache_read:,} from cache",
+        "Transcript": found.transcript and code_span(command("show", found.transcript)),
+    }
+    blocks = [
+        f"# {one_line(found.topic)}",
+        "\n".join(f"- {key}: {one_line(value)}" for key, value in facts.items() if value),
+    ]
+    if found.summary and not found.sections:
+        blocks.append(found.summary)
+    blocks += [f"## {title}\n\n{text}" for title, text in found.sections.items()]
+    if found.messages and not found.transcript:
+        blocks += ["## Messages", *map(_message, found.messages)]
+    return "\n\n".join(blocks)
+
+
+def _message(message: Message) -> str:
+    marks = " (failed)" * (message.outcome == "failed") + " (rewound)" * message.abandoned
+    marks += f" (revision {message.revision})" * (message.revision > 1)
+    if message.role == "tool":
+        result = "".join(f"\n      {line}" for line in message.output.split("\n")) if message.output else ""
+        call = code_span(one_line(message.text)) if message.text else ""
+        return f"- {message.tool or 'tool'} {call}{marks}" + (result and "\n" + result)
+    who = (message.label or message.role).capitalize() + (f" ({message.sender})" if message.sender else "")
+    return f"### {who}{f' · {message.time}' if message.time else ''}{marks}\n\n{message.text}".rstrip()

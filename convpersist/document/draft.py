@@ -1,0 +1,98 @@
+"""What someone wants saved, from arguments, Markdown or JSON."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from convpersist.document import files, sections
+from convpersist.document.file import Document
+from convpersist.document.sections import Title
+from convpersist.encoding import Decoded
+from convpersist.errors import ConvpersistError
+
+_FIELDS = ("topic", "agent", "parent", "thread")
+_LISTS = (Title.DECISIONS, Title.REJECTED, Title.NEXT, Title.QUESTIONS)
+
+
+@dataclass
+class Draft:
+    topic: str = ""
+    agent: str = ""
+    parent: str = ""
+    thread: str = ""
+    summary: str = ""  # the one line, where it is not simply the start of the summary section
+    sections: dict[str, str] = field(default_factory=dict)
+    files: list[files.Listed] = field(default_factory=list)
+
+    def add(self, title: str, value: object) -> None:
+        """Add text, or a list of items, to a section."""
+        if value is None:
+            return
+        if title == Title.FILES:
+            self._add_files(value)
+            return
+        listed = isinstance(value, list | tuple)
+        entries = [_as_text(item) for item in value] if isinstance(value, list | tuple) else [_as_text(value)]
+        text = sections.bullets(entries) if listed else entries[0].strip()
+        if text:
+            joint = "\n" if listed and title in _LISTS else "\n\n"
+            self.sections[title] = f"{self.sections[title]}{joint}{text}" if title in self.sections else text
+
+    def _add_files(self, value: object) -> None:
+        if isinstance(value, list | tuple):
+            self.files += [files.Listed(_as_text(item)) for item in value if item]
+        else:
+            self.files += files.parse(_as_text(value))
+            self.add("Notes on the Files", "\n\n".join(files.prose(_as_text(value))))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{key}: {_as_text(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_as_text, value))
+    return str(value).replace("\r\n", "\n")
+
+
+def parse(text: str, redact: Callable[[str], str]) -> Draft:
+    """Markdown is redacted whole, since a private span may cross a heading."""
+    text = re.sub(r"\r\n?", "\n", text).strip()
+    if wrapped := re.fullmatch(r"(?s)```(?:json|markdown|md)\n(.*)\n```", text):
+        text = wrapped[1].strip()
+    if not re.match(r'\{|\[\s*[\[{"\]]', text):
+        return _from_markdown(Document("", Decoded(redact(text))))
+    try:
+        data = json.loads(text)
+        if isinstance(data, dict):
+            return _from_json(data)
+    except (ValueError, RecursionError) as error:
+        raise ConvpersistError(f"the handoff is not valid JSON ({error}); correct it, or give Markdown") from None
+    raise ConvpersistError('the handoff is a JSON list; give an object like {"topic": "…", "summary": "…"}')
+
+
+def _from_markdown(document: Document) -> Draft:
+    fields = document.fields if document.block else {}
+    draft = Draft(agent=fields.get("agent", ""), parent=fields.get("parent", ""), thread=fields.get("thread", ""))
+    draft.summary = fields.get("context_summary", "")
+    draft.topic = document.header().topic if document.title or document.block else ""
+    has_summary = any(section.title == Title.SUMMARY for section in document.sections)
+    for section in document.sections:
+        draft.add(section.title or ("Notes" if has_summary else Title.SUMMARY), section.text)
+    return draft
+
+
+def _from_json(data: dict[str, object]) -> Draft:
+    draft = Draft()
+    nested = data.pop("sections") if isinstance(data.get("sections"), dict) else {}
+    for key, value in [*data.items(), *(nested.items() if isinstance(nested, dict) else ())]:
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key).strip()
+        if key.lower() in _FIELDS:
+            setattr(draft, key.lower(), "" if value is None else _as_text(value))
+        else:
+            title = sections.standard(words) or words[:1].upper() + words[1:] or "Notes"
+            single = isinstance(value, str) and (title == Title.FILES or title in _LISTS) and "\n" not in value
+            draft.add(title, [value] if single else value)
+    return draft

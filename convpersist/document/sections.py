@@ -1,0 +1,153 @@
+"""The body's sections: headings matched loosely, and text that can never be mistaken for structure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from convpersist.document.text import protect, restore
+
+
+class Title(StrEnum):
+    """The standard sections, in their order."""
+
+    SUMMARY = "Context Summary"
+    DECISIONS = "Key Decisions"
+    REJECTED = "Tried and Rejected"
+    LEFT_OFF = "Where We Left Off"
+    NEXT = "Next Steps"
+    QUESTIONS = "Open Questions"
+    FILES = "Files"
+    THREAD = "Conversation Thread"
+
+
+_EXACT = {title.value: title for title in Title}
+_SPELLINGS = {
+    Title.SUMMARY: r"(context |executive |session )?summary|context|overview|tl dr",
+    Title.DECISIONS: r"(key |important |main )?decisions?( made| (and )?\w+)?",
+    Title.REJECTED: r"(tried (and |but )?)?rejected( \w+)?|(what )?(we |was )?tried|dead ends|failed( \w+)?",
+    Title.LEFT_OFF: r"(where (we |i |it was )?)?left off|current (state|status)|where things stand",
+    Title.NEXT: r"(action items (and )?)?next( steps?| actions?)?|action items|to ?dos?",
+    Title.QUESTIONS: r"(open |unresolved |outstanding )?questions?",
+    Title.FILES: r"(key |relevant |changed |modified )?files?( changed| modified| touched| edited)?",
+    Title.THREAD: r"(conversation )?thread|transcript",
+}
+_MARKER = r"\\*(?:<{7}|={7}|>{7}|\|{7})"
+_STRUCTURE = r"\\* {0,3}(?:#{1,2}(?:\s|$)|```|~~~)"
+
+
+class Section(NamedTuple):
+    title: str  # a `Title` where the heading means one, else the heading; empty for text above the first heading
+    text: str
+    start: int  # line indexes: the heading, the first line of text, and the line after the last
+    first: int
+    end: int
+
+
+def standard(heading: str) -> Title | None:
+    if heading in _EXACT:
+        return _EXACT[heading]
+    words = " ".join(re.findall(r"[a-z]+", re.sub(r"\([^()]*\)", "", heading.lower())))
+    return next((title for title, pattern in _SPELLINGS.items() if re.fullmatch(pattern, words)), None)
+
+
+def unfenced(lines: list[str], start: int = 0, end: int | None = None) -> Iterator[int]:
+    """The indexes of the lines outside code fences. A fence that never closes is no fence."""
+    end = len(lines) if end is None else end
+    hopeless: dict[str, int] = {}  # per kind of fence, the shortest one known to have no closing line below
+    index = start
+    while index < end:
+        line = lines[index]
+        fence = re.match(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})", line) if "```" in line or "~~~" in line else None
+        if fence and len(fence[1]) < hopeless.get(fence[1][0], len(line) + 1):
+            closing = next((at for at in range(index + 1, end) if _closes(lines[at], fence[1])), None)
+            if closing is not None:
+                index = closing + 1
+                continue
+            hopeless[fence[1][0]] = len(fence[1])
+        yield index
+        index += 1
+
+
+def _closes(line: str, fence: str) -> bool:
+    return line.lstrip(" ").startswith(fence) and not line.startswith("    ") and not line.strip().strip(fence[0])
+
+
+def parse(lines: list[str], start: int, end: int) -> tuple[str, list[Section]]:
+    """The title and the sections of the body that lies between two line indexes."""
+    headings = []
+    for index in unfenced(lines, start, end):
+        if lines[index].startswith("#") and (found := re.match(r"(#{1,4})[ \t]+(\S.*)", lines[index])):
+            words = found[2].rstrip()
+            headings.append((index, len(found[1]), words.rstrip("# ") if words.endswith(" #") else words))
+    titled = headings[0] if headings and headings[0][1] == 1 and not standard(headings[0][2]) else None
+    rest = headings[1:] if titled else headings
+    # Without any second-level heading, the standard titles count at whichever level the writer chose.
+    plain = any(level == 2 for _, level, _ in rest)
+    breaks = [(at, words) for at, level, words in rest if (level <= 2 if plain else level == 1 or standard(words))]
+    ends = [*(at for at, _ in breaks), end]
+    above = [("" if titled and at == titled[0] else lines[at]) for at in range(start, ends[0])]
+    lead = _section("", above, 0, 0, len(above))
+    sections = [lead._replace(start=start, first=lead.first + start, end=lead.end + start)] if lead.text else []
+    for (at, words), until in zip(breaks, ends[1:], strict=True):
+        sections.append(_section(standard(words) or words, lines, at, at + 1, until))
+    return (titled[2] if titled else ""), sections
+
+
+def _section(title: str, lines: list[str], start: int, first: int, end: int) -> Section:
+    while end > first and not lines[end - 1].strip():
+        end -= 1
+    while first < end and not lines[first].strip():
+        first += 1
+    text = "\n".join(lines[first:end]).replace("\r\n", "\n").removesuffix("\r")
+    return Section(title, text if title == Title.THREAD else unescape(text), start, first, end)
+
+
+def _structural(lines: list[str]) -> Iterator[int]:
+    outside = set(unfenced(lines))
+    for index, line in enumerate(lines):
+        if re.match(_MARKER, line) or (index in outside and re.match(_STRUCTURE, line)):
+            yield index
+
+
+def escape(text: str) -> str:
+    """Text for a section. A backslash disarms headings, conflict markers and a code fence left open."""
+    lines = protect(text).split("\n")
+    for index in list(_structural(lines)):
+        lines[index] = "\\" + lines[index]
+    return "\n".join(lines)
+
+
+def unescape(text: str) -> str:
+    if "\\" in text:
+        lines = text.split("\n")
+        for index in list(_structural(lines)):
+            lines[index] = lines[index].removeprefix("\\")
+        text = "\n".join(lines)
+    return restore(text)
+
+
+def conflict_line(lines: list[str], start: int = 0, end: int | None = None) -> int | None:
+    """The index of the first of git's conflict markers."""
+    return next((at for at in unfenced(lines, start, end) if re.match(r"(?:<{7}|>{7})(?:\s|$)", lines[at])), None)
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join("- " + item.strip().replace("\n", "\n  ") for item in items if item.strip())
+
+
+def items(text: str) -> list[str]:
+    """A section's list items and paragraphs, without their bullets."""
+    found: list[list[str]] = []
+    lines = text.split("\n")
+    outside = set(unfenced(lines))
+    for index, line in enumerate(lines):
+        bullet = re.match(r"(?:[-*+]|\d{1,3}[.)])[ \t]+", line) if index in outside else None
+        fresh = not found or (index in outside and line[:1].strip() and not lines[index - 1].strip())
+        if bullet or fresh:
+            found.append([line[bullet.end() :] if bullet else line])
+        else:
+            found[-1].append(line.removeprefix("  "))
+    return [item for parts in found if (item := "\n".join(parts).strip()).strip("-")]

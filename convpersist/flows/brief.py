@@ -1,0 +1,110 @@
+"""The text from which an agent carries on, within a token budget."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from convpersist import times
+from convpersist.document import files, sections
+from convpersist.document.fence import command, fenced
+from convpersist.document.file import Document
+from convpersist.document.sections import Title
+from convpersist.document.text import one_line, shorten_to_tokens, tokens
+from convpersist.flows import show, templates
+from convpersist.flows.digest import Digest
+from convpersist.index import lookup
+from convpersist.index.catalog import Catalog
+from convpersist.model import Conversation, Kind, Role
+
+_ANCESTORS = 20
+# When not everything fits, each part's share of the budget goes by its weight.
+_WEIGHTS = {
+    Title.NEXT: 6,
+    Title.LEFT_OFF: 5,
+    Title.SUMMARY: 4,
+    Title.DECISIONS: 4,
+    Title.REJECTED: 3,
+    Title.QUESTIONS: 2,
+}
+_LEAST_TOKENS = 8
+
+
+class Part(NamedTuple):
+    title: str
+    text: str
+    weight: int = 1
+
+
+def brief(catalog: Catalog, conversation: Conversation, changes: list[str], budget: int) -> str:
+    ancestors = lookup.lineage(catalog, conversation)[:_ANCESTORS]
+    # A claim has no text of its own.
+    source = ancestors.pop(0) if conversation.kind is Kind.CLAIM and ancestors else conversation
+    document = show.document_of(catalog, source)
+    parts = [*_own_parts(source, document), *_later(catalog, source)]
+    parts.append(Part("What has changed since", sections.bullets(changes) or "Nothing that git can tell.", 4))
+    parts += _inherited(catalog, ancestors, document)
+    parts = [part for part in parts if part.text]
+
+    def render(kept: list[Part], *, cut: bool) -> str:
+        values = {"conversation": source, "age": times.age(source.last_updated), "topic": one_line(source.topic, 100)}
+        text = fenced(templates.render(catalog.repo, "brief.md.j2", parts=kept, **values))
+        return text + f"\nShortened; for all of it: {command('show', source.id)}" * cut + "\n"
+
+    if tokens(whole := render(parts, cut=False)) <= budget:
+        return whole
+    return render(_fit(parts, budget - tokens(render([], cut=True))), cut=True)
+
+
+def _own_parts(conversation: Conversation, document: Document) -> list[Part]:
+    texts = {Title.SUMMARY.value: conversation.summary, **document.prose()}
+    if conversation.kind is Kind.HANDOFF and document.messages:
+        said = (f"{m.sender or m.role.capitalize()}: {m.text}" for m in document.messages if m.role is not Role.EVENT)
+        texts[Title.THREAD] = "\n\n".join(said)
+    weights: dict[str, int] = {str(title): weight for title, weight in _WEIGHTS.items()}
+    return [Part(title or "Notes", files.without_hashes(text), weights.get(title, 1)) for title, text in texts.items()]
+
+
+def _later(catalog: Catalog, conversation: Conversation) -> list[Part]:
+    """What the session went on to do after it saved, if its transcript is on this machine."""
+    transcript, saved = lookup.transcript_of(catalog, conversation), conversation.last_updated or ""
+    if not transcript or (transcript.last_updated or "") < saved or conversation.kind is not Kind.HANDOFF:
+        return []
+    later = Digest()
+    # The goal is in the handoff, so every prompt here is a later request.
+    later.goal = "(see the handoff's own summary)"
+    for message in show.own_messages(catalog, transcript):
+        if (message.time or "") >= saved and message.role is not Role.EVENT:
+            later.add(message)
+    edited = later.files and "Files edited: " + ", ".join(later.files[:30])
+    rules = later.constraints and "The user added:\n" + sections.bullets(later.constraints)
+    todos = later.open_todos and "Open todos:\n" + sections.bullets(later.open_todos)
+    text = "\n\n".join(str(piece) for piece in (rules, later.standing(), todos, edited) if piece)
+    return [Part("In its session after it was saved (automatic)", text, 3)]
+
+
+def _inherited(catalog: Catalog, ancestors: list[Conversation], document: Document) -> list[Part]:
+    earlier = [show.document_of(catalog, ancestor) for ancestor in ancestors]
+    parts = []
+    for title, heading in ((Title.DECISIONS, "Decided earlier"), (Title.REJECTED, "Rejected earlier")):
+        known = sections.items(document.section(title))
+        found = (item for old in earlier for item in sections.items(old.section(title)))
+        new = [item for item in dict.fromkeys(found) if item not in known and not item.endswith(":")]
+        parts.append(Part(f"{heading} in this thread (latest first)", sections.bullets(new), 2))
+    return parts
+
+
+def _fit(parts: list[Part], room: int) -> list[Part]:
+    """Short parts stay whole, and long ones share what is left. The least weighty go when even that is too much."""
+
+    def heading(part: Part) -> int:
+        return tokens(f"\n## {part.title}\n\n\n")
+
+    kept = sorted(parts, key=lambda part: -part.weight)
+    while kept and sum(heading(part) + min(tokens(part.text), _LEAST_TOKENS * 2) for part in kept) > room:
+        kept.pop()
+    room -= sum(map(heading, kept))
+    weight, fitted = sum(part.weight for part in kept), {}
+    for part in sorted(kept, key=lambda part: tokens(part.text) / part.weight):
+        fitted[part] = shorten_to_tokens(part.text, room * part.weight // weight)
+        room, weight = room - tokens(fitted[part]), weight - part.weight
+    return [part._replace(text=fitted[part]) for part in parts if part in fitted]

@@ -1,0 +1,231 @@
+"""Appends what is new in an agent's log to the session's local transcript, and refreshes its summary."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import os
+import time
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from convpersist import agents, times
+from convpersist.agents.reading import Amend, Cursor, Facts, Log, Project, Rewind, StaleCursor
+from convpersist.document import files
+from convpersist.document.file import Document
+from convpersist.document.frontmatter import Value
+from convpersist.document.sections import Title
+from convpersist.document.text import one_line
+from convpersist.flows import digest
+from convpersist.flows.digest import Digest
+from convpersist.flows.recording import Cleaner, Recorder
+from convpersist.model import Conversation, Kind, Label, Message, Role, Status, Thread
+from convpersist.storage import cursors, documents, folders, lock
+from convpersist.storage.cursors import Progress
+from convpersist.storage.repository import Repository
+from convpersist.storage.threads import ThreadFiles
+from convpersist.storage.transcripts import Transcripts
+
+Entry = Message | Amend | Rewind
+
+
+class Result(StrEnum):
+    ADDED = "added"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    EMPTY = "empty"
+
+
+class Occasion(NamedTuple):
+    judge: bool = False  # set the status by whether the work looks unfinished; an import is history, and is archived
+    live: bool = False  # the session is at work in this working tree now, so its branch and commit are ours
+    ended: bool = False  # no more will come, so a turn without its reply was cut off
+    any_length: bool = False
+    reply: str = ""
+    deadline: float | None = None
+
+
+class Captured(NamedTuple):
+    result: Result
+    path: Path | None = None
+    digest: Digest | None = None  # None if the log was not read
+    complete: bool = True
+    problems: tuple[str, ...] = ()
+    unknown: int = 0
+
+
+def session_of(log: Log) -> str:
+    return f"{log.program}:{log.session_id}"
+
+
+class Capturer:
+    """One for a whole run of captures."""
+
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self.project = Project(repo.checkouts())
+        self.transcripts = Transcripts(repo)
+
+    def cleaner(self, log: Log) -> Cleaner:
+        foreign = [log.cwd] if log.cwd and not self.project.root_of(log.cwd) else []
+        return Cleaner(self.repo.redactor(*foreign), self.repo.config.tool_output)
+
+    def capture(self, log: Log, occasion: Occasion) -> Captured:
+        progress = self._progress(log)
+        if progress and progress.version == log.version and not (occasion.judge or occasion.any_length):
+            return (
+                Captured(Result.UNCHANGED, self.transcripts.path(progress.id))
+                if progress.id
+                else Captured(Result.EMPTY)
+            )
+        patience = lock.TIMEOUT if occasion.deadline is None else max(occasion.deadline - time.monotonic(), 0.1)
+        with documents.writing(self.repo, self.repo.local, patience):
+            try:
+                return _Capture(self, log, occasion, self._progress(log)).run()
+            except (StaleCursor, documents.Changed):
+                return documents.retrying(lambda: _Capture(self, log, occasion, None).run())
+
+    def _progress(self, log: Log) -> Progress | None:
+        """None unless the transcript still holds all that it did."""
+        progress = cursors.load(self.repo, session_of(log))
+        if not progress or not progress.id:
+            return progress
+        path = self.transcripts.path(progress.id)
+        try:
+            whole = (
+                os.path.exists(path) and os.stat(folders.part_path(path, progress.last_part)).st_size >= progress.size
+            )
+        except OSError:
+            return None
+        return progress if whole else None
+
+
+class _Capture:
+    def __init__(self, capturer: Capturer, log: Log, occasion: Occasion, progress: Progress | None) -> None:
+        self.repo, self.transcripts, self.cleaner = capturer.repo, capturer.transcripts, capturer.cleaner(log)
+        self.log, self.session, self.occasion = log, session_of(log), occasion
+        self.progress = progress if progress and progress.id else None
+        self.cursor = Cursor(self.progress.reader if self.progress else {}, occasion.deadline)
+        self.incremental = bool(self.cursor.state)
+        self.facts = Facts()
+
+    def run(self) -> Captured:
+        entries = self._entries()
+        path = self.transcripts.path(self.progress.id) if self.progress else self._find()
+        blank = None
+        if path is None:
+            opening, prompt = self._opening(entries)
+            if prompt is None:
+                cursors.save(self.repo, self.session, Progress("", self.log.version * self.cursor.complete, {}))
+                return self._result(Result.EMPTY)
+            path, blank = self._blank(prompt)
+            entries = itertools.chain(opening, entries)
+        thread = ThreadFiles(self.repo, path, blank)
+        recorder = Recorder(thread, self.progress.first_part if self.progress and self.incremental else 1)
+        for entry in entries:
+            recorder.record(entry)
+        if self.cursor.complete:
+            recorder.early_reply(self.cleaner.redact(self.occasion.reply), times.now())
+        first_part, sealed, summed = self._sum_up(thread)
+        thread.save(self._described(thread.first(), summed, grew=bool(recorder.added)))
+        last = thread.numbers[-1]
+        size = os.stat(folders.part_path(path, last)).st_size
+        version = self.log.version * self.cursor.complete
+        progress = Progress(folders.id_of(path), version, self.cursor.state, first_part, sealed, last, size)
+        cursors.save(self.repo, self.session, progress)
+        result = Result.ADDED if blank else Result.UPDATED if thread.written else Result.UNCHANGED
+        return self._result(result, path, summed)
+
+    def _result(self, result: Result, path: Path | None = None, summed: Digest | None = None) -> Captured:
+        problems = tuple(map(self.cleaner.redact, self.cursor.problems))
+        return Captured(result, path, summed, self.cursor.complete, problems, self.cursor.unknown)
+
+    def _find(self) -> Path | None:
+        if (path := self.transcripts.find(self.session)) is None and cursors.load(self.repo, self.session):
+            # Another process has been at this session since the folder was listed.
+            self.transcripts.forget_listing()
+            return self.transcripts.find(self.session)
+        return path
+
+    def _entries(self) -> Iterator[Entry]:
+        for record in agents.reader(self.log.program).read(self.log, self.cursor):
+            if isinstance(record, Message):
+                yield self.cleaner.message(record)
+            elif isinstance(record, Amend):
+                yield self.cleaner.amend(record)
+            elif isinstance(record, Rewind):
+                yield record
+            else:
+                self.facts = Facts._make(new or old for new, old in zip(record, self.facts, strict=True))
+
+    def _opening(self, entries: Iterator[Entry]) -> tuple[list[Entry], Message | None]:
+        """Read until there is enough dialogue to be worth a file. Then also the message that names it."""
+        opening: list[Entry] = []
+        dialogue: list[Message] = []
+        length = 0
+        for entry in entries:
+            opening.append(entry)
+            if isinstance(entry, Message) and (entry.role in (Role.USER, Role.ASSISTANT) or entry.label is Label.TASK):
+                dialogue.append(entry)
+                length += len(entry.text)
+                # A fork or a subagent is part of a longer conversation.
+                if length >= self.repo.config.min_length or self.occasion.any_length or self.facts.parent:
+                    return opening, dialogue[0]
+        enough = dialogue and length + len(self.occasion.reply) >= self.repo.config.min_length
+        return opening, dialogue[0] if enough else None
+
+    def _blank(self, prompt: Message) -> tuple[Path, Document]:
+        created = self.facts.created or prompt.time or times.from_epoch(os.stat(self.log.paths[0]).st_mtime)
+        topic, program = digest.topic(prompt.text), self.log.program
+        path = self.transcripts.new(self.session, created, program, topic)
+        conversation = Conversation(folders.id_of(path), Status.ARCHIVED, topic, topic, program, self.repo.person)
+        conversation.created = conversation.last_updated = created
+        conversation.session, conversation.source = self.session, program
+        conversation.branch = self.cleaner.redact(self.facts.branch or "")
+        conversation.kind, conversation.automatic = Kind.TRANSCRIPT, True
+        return path, Document.new(conversation)
+
+    def _sum_up(self, thread: ThreadFiles) -> tuple[int, dict[str, object], Digest]:
+        """The digest, and a copy of it from before the last two parts, from which the next capture goes on."""
+        known = self.progress
+        usable = known and known.first_part <= (thread.earliest_change or known.first_part)
+        start, summed = (known.first_part, Digest(known.digest)) if known and usable else (1, Digest())
+        first_part = max(thread.numbers[-2:][0], start)
+        for _, message in thread.entries(start, first_part - 1):
+            summed.add(message)
+        sealed = copy.deepcopy(vars(summed))
+        for _, message in thread.entries(first_part):
+            summed.add(message)
+        return first_part, sealed, summed
+
+    def _described(self, document: Document, summed: Digest, *, grew: bool) -> Document:
+        saved, facts, redact = document.header(), self.facts, self.cleaner.redact
+        changes: dict[str, Value] = {"last_updated": max(summed.last_time, saved.last_updated or "")}
+        if self.occasion.live and grew:
+            changes |= {"branch": redact(self.repo.branch() or ""), "commit": self.repo.commit()}
+        elif grew:
+            changes |= {"branch": redact(facts.branch or ""), "commit": saved.commit or facts.commit}
+        if facts.parent:
+            session = f"{self.log.program}:{facts.parent}"
+            parent = self.transcripts.find(session)
+            changes |= {"parent": folders.id_of(parent) if parent else session, "thread": facts.thread or Thread.FORK}
+        # A status that someone chose stands until the conversation goes on, and a claim stands even then.
+        chosen = saved.status_changed and (saved.status is Status.PICKED_UP or saved.status_changed >= summed.last_time)
+        if self.occasion.judge and not chosen and Thread.DELEGATION not in (saved.thread, facts.thread):
+            changes["status"] = Status.ACTIVE if self._is_unfinished(summed) else Status.ARCHIVED
+        if saved.automatic:
+            if facts.title and "renamed" not in document.fields:
+                changes["topic"] = topic = one_line(redact(facts.title), 120)
+                document = document.with_title(topic)
+            changes["context_summary"] = summed.summary()
+            listed = files.render(map(files.Listed, summed.files))
+            document = document.with_sections({**summed.sections(), Title.FILES: listed})
+        return document.with_fields({key: str(value) for key, value in changes.items() if value})
+
+    def _is_unfinished(self, summed: Digest) -> bool:
+        if summed.looks_unfinished or (self.occasion.ended and not summed.answered):
+            return True
+        inside = [path for path in summed.files if not os.path.isabs(path) and not path.startswith(("~", ".."))]
+        return bool(inside and self.repo.uncommitted(*inside[-100:]))

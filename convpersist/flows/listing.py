@@ -1,0 +1,34 @@
+"""Lists conversations."""
+
+from __future__ import annotations
+
+from convpersist.flows import check
+from convpersist.flows import session as agent_session
+from convpersist.index import filters
+from convpersist.index.catalog import COVERED, Catalog, fold
+from convpersist.index.filters import Filters
+from convpersist.model import Conversation
+
+DEFAULT_LIMIT = 50
+
+
+def listing(catalog: Catalog, wanted: Filters, *, everything: bool, limit: int | None) -> list[Conversation]:
+    """Newest first. A capture is listed through its handoffs, and a subagent's through its parent."""
+    where = filters.condition(wanted)
+    if not everything:
+        where = where.also(f"NOT {COVERED} AND (c.kind != 'transcript' OR c.thread != 'delegation')")
+        limit = DEFAULT_LIMIT if limit is None else limit
+    return catalog.select(where.sql, *where.values, limit=limit)
+
+
+def waiting(
+    catalog: Catalog, topic: str | None, wanted: Filters, *, limit: int | None, session: str | None
+) -> list[Conversation]:
+    """`check`, with a topic and filters."""
+    where, relevance = filters.condition(wanted), None
+    if words := fold(topic or "").split():
+        texts = {c.id: fold(f"{c.id} {c.topic} {c.summary}") for c in catalog.select("c.status != 'archived'")}
+        shares = {id: sum(word in text for word in words) / len(words) for id, text in texts.items()}
+        relevance = {id: share for id, share in shares.items() if share}
+    agent = agent_session.program(session)
+    return check.waiting(catalog, limit=limit, agent=agent, relevance=relevance, where=where.sql, values=where.values)

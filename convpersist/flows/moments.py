@@ -1,0 +1,160 @@
+"""What happens at each moment of an agent's session."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from convpersist import agents
+from convpersist.agents.calls import Answer, Call, Moment
+from convpersist.flows import context_full
+from convpersist.storage import hook_log, locate, sessions
+from convpersist.storage.locate import Location
+from convpersist.storage.sessions import State
+
+if TYPE_CHECKING:
+    from convpersist.flows.capture import Captured
+
+_CATCH_UP_SECONDS = 1.0
+_SESSION_END_SECONDS = 2.0  # Codex allows three
+_CAPTURE_SECONDS = 20.0
+_GIVE_BACK_TOKENS = 2000  # the programs cut what a hook says at about 10,000 bytes
+
+
+def answer(call: Call) -> Answer:
+    if (location := locate.find(call.cwd if os.path.isdir(call.cwd) else ".")) is None:
+        return Answer()
+    with _logged(location, call):
+        if call.moment is Moment.MID_TURN:
+            return Answer(request=context_full.request(location, call))
+        return _Session(location, call).answer()
+    return Answer()
+
+
+@contextlib.contextmanager
+def _logged(location: Location, call: Call) -> Iterator[None]:
+    """A failing step is noted for `doctor`, and the steps after it still run."""
+    try:
+        yield
+    except Exception as error:
+        hook_log.note(location, f"{call.program} {call.event}", error)
+
+
+class _Session:
+    """Imports are inside the methods, so that each moment loads only what it needs."""
+
+    def __init__(self, location: Location, call: Call) -> None:
+        from convpersist.storage.repository import Repository
+
+        self.repo, self.location, self.call = Repository(location.root), location, call
+        self.name = f"{call.program}:{call.session_id}"
+        self.state = sessions.load(location, self.name) or State(self.name)
+        self.settings = self.repo.config
+
+    def answer(self) -> Answer:
+        call = self.call
+        if call.in_subagent or call.moment is Moment.SUBAGENT_END:
+            if call.moment is Moment.SUBAGENT_END and self.settings.capture_on_checkpoint:
+                self._capture(State(self.name, call.log or ""), _CAPTURE_SECONDS)
+            return Answer()
+        self._remember(log=call.log or self.state.log, cwd=self.location.root, ended=call.moment is Moment.SESSION_END)
+        return {
+            Moment.WAKE: self._wake,
+            Moment.TURN_END: self._turn_end,
+            Moment.BEFORE_COMPACTION: self._compaction,
+            Moment.SUMMARISED: self._compaction,
+            Moment.AFTER_COMPACTION: self._after_compaction,
+            Moment.SESSION_END: self._session_end,
+        }[call.moment]()
+
+    def _remember(self, **changes: object) -> None:
+        self.state = self.state._replace(seen=time.time(), **changes)  # type: ignore[arg-type]
+        with _logged(self.location, self.call):
+            sessions.save(self.location, self.state)
+
+    def _wake(self) -> Answer:
+        from convpersist.flows import check
+        from convpersist.index.catalog import Catalog
+
+        self._catch_up()
+        with Catalog(self.repo, patience=0.5) as catalog:
+            waiting = check.waiting(catalog, limit=check.WAKE_LIMIT, agent=self.call.program, session=self.name)
+        return Answer(context=check.wake_text(waiting))
+
+    def _catch_up(self) -> None:
+        """A session that was killed had no last hook. What does not fit in the time is left for the next wake-up."""
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        for state in sessions.recent(self.location):
+            wanted = self.settings.capture_on_session_end or (self.settings.capture_on_checkpoint and not state.ended)
+            behind = wanted and state.session != self.name and sessions.log_stamp(state.log) not in ("", state.captured)
+            if behind and (left := deadline - time.monotonic()) > 0:
+                self._capture(state, left)
+
+    def _turn_end(self) -> Answer:
+        if self.settings.capture_on_checkpoint:
+            self._capture(self.state, _CAPTURE_SECONDS)
+        return Answer(request=context_full.request(self.location, self.call))
+
+    def _compaction(self) -> Answer:
+        self._new_cycle()
+        return Answer(notice=self.state.notice) if self._hand_off("context-full", "session-end") else Answer()
+
+    def _after_compaction(self) -> Answer:
+        from convpersist.flows import compaction
+
+        self._new_cycle()
+        self._hand_off("context-full", "session-end")
+        notice = self.state.notice
+        self._remember(notice="")
+        return Answer(context=compaction.give_back(self.repo, self.name, _GIVE_BACK_TOKENS), notice=notice)
+
+    def _session_end(self) -> Answer:
+        self._hand_off("session-end")
+        return Answer()
+
+    def _new_cycle(self) -> None:
+        with _logged(self.location, self.call):
+            if fill := agents.hooks(self.call.program).fill(self.call):
+                self._remember(spent_fill=fill.mark)
+            sessions.clear_asked(self.location, self.name)
+
+    def _hand_off(self, *occasions: str) -> bool:
+        """Capture, and share an automatic handoff if `auto_share` is one of `occasions`. True if that is a new one."""
+        ending = self.call.moment is Moment.SESSION_END
+        if not (self.settings.capture_on_session_end if ending else self.settings.capture_on_checkpoint):
+            return False
+        captured = self._capture(self.state, _SESSION_END_SECONDS if ending else _CAPTURE_SECONDS)
+        if captured and self.settings.auto_share in occasions:
+            from convpersist.flows import compaction
+
+            with _logged(self.location, self.call):
+                if notice := compaction.hand_off(self.repo, self.name, captured, self.call.summary):
+                    self._remember(notice=notice)
+                    return True
+        return False
+
+    def _capture(self, state: State, seconds: float) -> Captured | None:
+        if not self.settings.capture:
+            return None
+        from convpersist.flows.capture import Capturer, Occasion
+        from convpersist.flows.checkpoint import find_log
+        from convpersist.storage.repository import Repository
+
+        with _logged(self.location, self.call):
+            own, stamp = state is self.state, sessions.log_stamp(state.log)
+            elsewhere = state.cwd not in ("", self.location.root) and state.cwd in self.repo.worktrees()
+            capturer = Capturer(Repository(state.cwd) if elsewhere and os.path.isdir(state.cwd) else self.repo)
+            if (log := find_log(capturer.project, state.session, state.log)) is None:
+                return None
+            reply, deadline = self.call.reply if own else "", time.monotonic() + seconds
+            occasion = Occasion(judge=True, live=own, ended=state.ended or not own, reply=reply, deadline=deadline)
+            captured = capturer.capture(log, occasion)
+            if captured.complete and own:
+                self._remember(captured=stamp)
+            elif captured.complete and state.session != self.name:
+                sessions.save(self.location, state._replace(captured=stamp))
+            return captured
+        return None

@@ -1,0 +1,101 @@
+"""Puts a local conversation in the shared folder, and on request its transcript too."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from convpersist import times
+from convpersist.document import files
+from convpersist.document.file import Document
+from convpersist.document.sections import Title
+from convpersist.errors import ConvpersistError
+from convpersist.flows import save
+from convpersist.flows.results import extend
+from convpersist.index import lookup
+from convpersist.index.catalog import Catalog
+from convpersist.model import Conversation, Kind, Scope, Status
+from convpersist.storage import content, documents, folders
+from convpersist.storage.repository import Repository
+
+MAX_TRANSCRIPT_BYTES = 5 * 2**20
+
+
+@dataclass(slots=True)
+class Shared(Conversation):
+    transcript_path: str | None = None
+
+
+def share(repo: Repository, reference: str, *, transcript: bool) -> Shared:
+    with documents.writing(repo, repo.shared), Catalog(repo) as catalog:
+        found = lookup.resolve(catalog, reference)
+        parts = _transcript_parts(catalog, found) if transcript else {}
+        if found.scope is Scope.LOCAL and found.path:
+            _share_handoff(repo, found, Path(found.path))
+        for path, document in parts.items():
+            documents.write(repo, path, document, replacing=documents.read(path) if os.path.lexists(path) else None)
+        catalog.refresh()
+        return extend(Shared, catalog.get(found.id) or found, transcript_path=next(map(str, parts), None))
+
+
+def _share_handoff(repo: Repository, found: Conversation, source: Path) -> None:
+    """The id stays. Of a conversation with a thread only the summary goes, and the thread stays local."""
+    document, target, redact = documents.read(source), repo.shared / source.name, repo.redactor()
+    document.require_editable()
+    if found.kind is not Kind.TRANSCRIPT and not document.messages:
+        documents.write(repo, target, _redacted(repo, document))
+        with documents.writing(repo, source):
+            documents.remove(source)
+        return
+    texts = {title: redact(text) for title, text in document.prose().items() if title}
+    texts[Title.FILES] = files.render(file._replace(hash=content.hash_of(repo, file.path)) for file in document.files)
+    handoff = replace(found, kind=Kind.HANDOFF, topic=redact(found.topic), summary=redact(found.summary))
+    if handoff.status is Status.ARCHIVED and not handoff.status_changed:
+        handoff.status = Status.ACTIVE  # nobody chose to archive it, and it is shared so that someone will read it
+    handoff.status_changed = times.after(found.status_changed)
+    documents.write(repo, target, save.render(repo, handoff, texts))
+
+
+def _transcript_parts(catalog: Catalog, found: Conversation) -> dict[Path, Document]:
+    repo = catalog.repo
+    owner = lookup.transcript_of(catalog, found) or found
+    local = (Path(copy.key) for copy in catalog.copies(owner.id) if copy.conversation.scope is Scope.LOCAL)
+    source = next((path for path in local if documents.read(path).messages), None)
+    if source is None:
+        raise ConvpersistError(f"{found.id} has no transcript on this machine; leave out --transcript")
+    numbers = folders.part_numbers(source)
+    if sum(folders.part_path(source, number).stat().st_size for number in numbers) > MAX_TRANSCRIPT_BYTES:
+        raise ConvpersistError(
+            f"the transcript of {found.id} is over {MAX_TRANSCRIPT_BYTES >> 20} MB, too much for every clone to keep;"
+            " leave out --transcript"
+        )
+    target = repo.shared_transcripts / source.name
+    parts = {
+        folders.part_path(target, n): _redacted(repo, documents.read(folders.part_path(source, n))) for n in numbers
+    }
+    # It is the handoff that waits to be picked up.
+    parts[target] = parts[target].with_fields(
+        {"kind": Kind.TRANSCRIPT.value, "status": Status.ARCHIVED.value, "status_changed": None}
+    )
+    if any(len(document.to_bytes()) > documents.MAX_SHARED_BYTES for document in parts.values()):
+        raise ConvpersistError(f"the transcript of {found.id} has a message too long to share; leave out --transcript")
+    return parts
+
+
+def _redacted(repo: Repository, document: Document) -> Document:
+    """Again, since the file may have been edited, or patterns added, after it was written."""
+    redact = repo.redactor()
+    changed = {}
+    for place, message in enumerate(document.messages):
+        clean = replace(
+            message, text=redact(message.text), output=redact(message.output), data=redact.value(message.data)
+        )
+        clean.files = tuple(map(redact.path, message.files))
+        clean.todos = message.todos and tuple(todo._replace(text=redact(todo.text)) for todo in message.todos)
+        if clean != message:
+            changed[place] = clean
+    fields = {key: redact(value) for key, value in document.fields.items() if redact(value) != value}
+    texts = {title: redact(text) for title, text in document.prose().items() if title and title != Title.THREAD}
+    document = document.with_messages(changed, []).with_sections(texts).with_fields(fields)
+    return document.with_title(fields["topic"]) if "topic" in fields else document

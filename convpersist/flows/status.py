@@ -1,0 +1,54 @@
+"""Changes a conversation's status, and nothing else in its file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from convpersist import times
+from convpersist.errors import ConvpersistError
+from convpersist.flows import check
+from convpersist.index import lookup
+from convpersist.index.catalog import Catalog
+from convpersist.model import Conversation, Status
+from convpersist.storage import documents
+from convpersist.storage.repository import Repository
+
+
+def change(repo: Repository, conversation: Conversation, status: Status, session: str | None = None) -> Conversation:
+    """Archiving keeps who had picked it up; reopening lets go of the claim."""
+    if conversation.path is None or conversation.ref:
+        raise ConvpersistError(f"{conversation.id} is only on {conversation.ref}; switch to that branch to change it")
+    new = replace(conversation, status=status, status_changed=times.after(conversation.status_changed))
+    if status is not Status.ARCHIVED:
+        new.picked_up_by, new.picked_up_session = (repo.person, session) if status is Status.PICKED_UP else (None, None)
+    changes = {
+        "status": status.value,
+        "picked_up_by": new.picked_up_by,
+        "picked_up_session": new.picked_up_session,
+        "status_changed": new.status_changed,
+    }
+    documents.edit(repo, Path(conversation.path), lambda document: document.with_fields(changes))
+    return new
+
+
+def set_status(repo: Repository, references: Sequence[str], status: Status) -> list[Conversation]:
+    """Every ID is checked before any file is changed."""
+    with Catalog(repo) as catalog:
+        found = list({c.id: c for c in (lookup.resolve(catalog, reference) for reference in references)}.values())
+    for conversation in found:
+        if conversation.path:
+            documents.read(conversation.path).require_editable()
+    # Reopening what is active but stale brings it back to `check`.
+    stale = check.stale_before(repo) if status is Status.ACTIVE else ""
+    settled = [c.id for c in found if c.status is status and max(c.last_updated or "", c.status_changed or "") >= stale]
+    return [c if c.id in settled else change(repo, c, status) for c in found]
+
+
+def archive_stale(repo: Repository) -> list[Conversation]:
+    """A file that must not be edited is left, and the listing names it."""
+    with Catalog(repo) as catalog:
+        stale = catalog.select("c.status != 'archived' AND c.touched < ?", check.stale_before(repo))
+    editable = [c for c in stale if c.path and not c.ref and not documents.read(c.path).obstacle]
+    return [change(repo, conversation, Status.ARCHIVED) for conversation in editable]

@@ -1,0 +1,47 @@
+"""`convpersist hook`: an agent program's payload on stdin, and its answer on stdout."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from convpersist import agents
+
+
+def main(arguments: list[str]) -> None:
+    """It never fails, whatever its arguments or input: exit status 2 would swallow the user's prompt."""
+    try:
+        if sys.stdin.isatty() or "--help" in arguments:
+            print(__doc__)
+        elif text := respond(sys.stdin.buffer.read()):
+            sys.stdout.buffer.write(text.encode("utf-8", "replace") + b"\n")
+            sys.stdout.flush()
+    except BaseException as error:
+        _note(error)
+
+
+def respond(data: bytes) -> str:
+    from convpersist.flows import moments
+
+    try:
+        payload = json.loads(data)
+    except UnicodeDecodeError:
+        payload = json.loads(data.decode("utf-8-sig", "replace"))
+    if not isinstance(payload, dict):
+        raise ValueError("the payload is not a JSON object")
+    for program in agents.PROGRAMS:
+        hooks = agents.hooks(program)
+        if call := hooks.recognise(payload, os.environ):
+            return hooks.respond(call, moments.answer(call))
+    return ""
+
+
+def _note(error: BaseException) -> None:
+    try:
+        from convpersist.storage import hook_log, locate
+
+        if location := locate.find("."):
+            hook_log.note(location, "hook", error)
+    except Exception:
+        return  # there is nowhere left to report it

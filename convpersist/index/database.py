@@ -1,0 +1,146 @@
+"""A cache database that mends itself, and is bypassed where it cannot be written."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from convpersist import __version__
+from convpersist.errors import ConvpersistError
+from convpersist.storage import atomic
+
+T = TypeVar("T")
+Work = Callable[[sqlite3.Connection], T]
+
+# These say that the file is out of reach, not that it is damaged.
+_UNAVAILABLE = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "PERM", "IOERR", "PROTOCOL")
+
+
+class Database:
+    """`refresh` brings each new connection up to date, so every way of connecting gives the same answers."""
+
+    def __init__(self, path: Path, schema: str, refresh: Work[None], patience: float = 5.0) -> None:
+        self._path, self._schema, self._refresh, self._patience = path, schema, refresh, patience
+        self._version = zlib.crc32((__version__ + schema).encode()) >> 1
+        self._connection: sqlite3.Connection | None = None
+        self._ways = [self._on_disk, self._anew, self._frozen, self._copied, self._empty]
+        self.bypassed = False
+
+    def run(self, work: Work[T]) -> T:
+        """`work` may be run again on another connection, so it must return whole results, not a cursor."""
+        while True:
+            try:
+                if self._connection is None:
+                    self._connection = self._ways[0]()
+                    self._refresh(self._connection)
+                return work(self._connection)
+            except (sqlite3.DatabaseError, Damaged, _Unreachable, UnicodeDecodeError) as error:
+                self.close()
+                failed = self._ways.pop(0)
+                if not self._ways:
+                    raise ConvpersistError(f"the cache cannot be built ({error}); check the free space") from error
+                if failed == self._on_disk and any(
+                    code in getattr(error, "sqlite_errorname", "") for code in _UNAVAILABLE
+                ):
+                    self._ways.pop(0)
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _on_disk(self) -> sqlite3.Connection:
+        try:
+            atomic.make_folder(self._path.parent, private=True)
+        except OSError as error:
+            raise _Unreachable from error
+        if os.path.isdir(self._path):
+            raise Damaged
+        connection = self._connection = sqlite3.connect(self._path, timeout=self._patience, isolation_level=None)
+        connection.execute("PRAGMA synchronous = NORMAL")
+        if self._stored_version(connection) == 0:
+            self._use_wal(connection)
+        return self._with_schema(connection)
+
+    def _use_wal(self, connection: sqlite3.Connection) -> None:
+        # SQLite does not wait for the lock that this needs, and several processes may have found no cache at once.
+        for _ in range(100):
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if "BUSY" not in error.sqlite_errorname:
+                    raise
+                time.sleep(0.01)
+
+    def _anew(self) -> sqlite3.Connection:
+        delete(self._path)
+        # From here on it is the ordinary file again, and a later `close` must not lead to another deletion.
+        self._ways[0] = self._mended
+        return self._on_disk()
+
+    def _mended(self) -> sqlite3.Connection:
+        return self._on_disk()
+
+    def _frozen(self) -> sqlite3.Connection:
+        """The file as it is, which serves if nothing has changed. WAL mode cannot be opened read-only otherwise."""
+        self.bypassed = True
+        connection = self._connection = sqlite3.connect(f"{self._path.as_uri()}?immutable=1&mode=ro", uri=True)
+        connection.isolation_level = None
+        if self._stored_version(connection) != self._version:
+            raise Damaged
+        return connection
+
+    def _copied(self) -> sqlite3.Connection:
+        with contextlib.closing(self._frozen()) as source:
+            source.backup(copy := sqlite3.connect("", isolation_level=None))
+        return copy
+
+    def _empty(self) -> sqlite3.Connection:
+        return self._with_schema(sqlite3.connect(":memory:", isolation_level=None))
+
+    def _with_schema(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        if self._stored_version(connection) == 0:
+            with transaction(connection):
+                if self._stored_version(connection) == 0:
+                    for statement in self._schema.split(";"):
+                        connection.execute(statement)
+                    connection.execute(f"PRAGMA user_version = {self._version}")
+        if self._stored_version(connection) != self._version:
+            raise Damaged
+        return connection
+
+    @staticmethod
+    def _stored_version(connection: sqlite3.Connection) -> int:
+        return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+class Damaged(Exception):
+    """The database is of another version, or holds something that we never wrote."""
+
+
+class _Unreachable(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield
+
+
+def delete(path: Path) -> None:
+    for ending in ("-wal", "-shm", "-journal", ""):
+        with contextlib.suppress(OSError):
+            os.unlink(f"{path}{ending}")
+    if os.path.isdir(path):
+        import shutil
+
+        shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,65 @@
+"""From what someone typed as an ID to the conversation."""
+
+from __future__ import annotations
+
+import os
+
+from convpersist.errors import ConvpersistError
+from convpersist.index.catalog import COVERED, Catalog, fold
+from convpersist.model import Conversation, Kind
+from convpersist.storage import folders
+
+_SHOWN = 8
+
+
+def resolve(catalog: Catalog, reference: str, *, prefer: Kind = Kind.HANDOFF) -> Conversation:
+    """By id, path, session id, or any unique part of an id. `prefer` chooses among one session's conversations."""
+    text = reference.strip()
+    if not text:
+        raise ConvpersistError("the ID is empty; `convpersist list` shows them")
+    name = folders.id_of(text.replace("\\", "/")) if text.lower().endswith((".md", ".markdown")) else text
+    if os.path.dirname(text).endswith(folders.PARTS):
+        name = folders.id_of(os.path.dirname(text))
+    if found := catalog.get(name):
+        return found
+    for where, value in (
+        ("c.folded_id = ?", fold(name)),
+        ("?1 IN (c.session, substr(c.session, instr(c.session, ':') + 1))", text),
+        ("instr(c.folded_id, ?)", fold(name)),
+        ("length(?1) >= 6 AND instr(c.session, ?1)", text),
+    ):
+        if candidates := catalog.select(where, value, limit=1000):
+            if "session" in where and len({candidate.session for candidate in candidates}) == 1:
+                return next((candidate for candidate in candidates if candidate.kind is prefer), candidates[0])
+            # A handoff and its own transcript often share their words, and are not a real choice.
+            listed = catalog.select(f"{where} AND NOT {COVERED}", value, limit=1000) if candidates[1:] else []
+            return _only(text, listed or candidates)
+    for (problem,) in catalog.rows("SELECT problem FROM copies WHERE id = ? AND problem IS NOT NULL", name):
+        raise ConvpersistError(problem)
+    raise ConvpersistError(f"no conversation matches {text!r}; `convpersist list --all` shows them all")
+
+
+def _only(text: str, candidates: list[Conversation]) -> Conversation:
+    if len(candidates) > 1:
+        raise ConvpersistError(f"{text!r} matches several conversations; give one of {named(candidates)}")
+    return candidates[0]
+
+
+def named(conversations: list[Conversation]) -> str:
+    more = f" and {len(conversations) - _SHOWN} more" if len(conversations) > _SHOWN else ""
+    return ", ".join(conversation.id for conversation in conversations[:_SHOWN]) + more
+
+
+def lineage(catalog: Catalog, conversation: Conversation) -> list[Conversation]:
+    """Its ancestors, nearest first, up to a missing parent or a cycle."""
+    found, seen = [], {conversation.id}
+    while conversation.parent and (parent := catalog.get(conversation.parent)) and parent.id not in seen:
+        found.append(conversation := parent)
+        seen.add(parent.id)
+    return found
+
+
+def transcript_of(catalog: Catalog, conversation: Conversation) -> Conversation | None:
+    """The capture of the session in which a handoff was saved."""
+    where = "c.session = ? AND c.kind = 'transcript' AND c.id != ?"
+    return next(iter(catalog.select(where, conversation.session, conversation.id)), None)

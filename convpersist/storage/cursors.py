@@ -1,0 +1,45 @@
+"""How far each agent log has been read. It is cache: without it a log is read again, and nothing is saved twice."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from convpersist import __version__
+from convpersist.storage import atomic, sessions
+from convpersist.storage.repository import Repository
+
+
+class Progress(NamedTuple):
+    id: str  # of the transcript; empty while the log is too short to be saved
+    version: str  # of the log when it was last read to its end
+    reader: dict[str, Any]
+    first_part: int = 1  # the parts before it are summed up in `digest`
+    digest: dict[str, Any] | None = None
+    last_part: int = 1
+    size: int = 0  # of the last part, to notice that someone has cut it
+
+
+def _path(repo: Repository, session: str) -> Path:
+    return repo.cache / "cursors" / f"{sessions.file_name(session)}.json"
+
+
+def _seal(data: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(__version__.encode() + data)
+
+
+def load(repo: Repository, session: str) -> Progress | None:
+    try:
+        seal, _, data = _path(repo, session).read_bytes().partition(b"\n")
+        return Progress(*json.loads(data)) if seal == _seal(data) else None
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def save(repo: Repository, session: str, progress: Progress) -> None:
+    data = json.dumps(progress, separators=(",", ":")).encode()
+    with contextlib.suppress(OSError):
+        atomic.write(_path(repo, session), _seal(data) + b"\n" + data, private=True, durable=False)

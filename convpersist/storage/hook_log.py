@@ -1,0 +1,41 @@
+"""The errors of hooks, which must never show them to the agent. `doctor` reads the last one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from convpersist.storage.locate import Location
+
+_KEPT_LINES = 50
+
+
+def path(location: Location) -> str:
+    return os.path.join(location.private, "hook-errors.log")
+
+
+def lines(location: Location) -> list[str]:
+    """Each is a time, what was running, and the error, with tabs between."""
+    try:
+        with open(path(location), encoding="utf-8", errors="replace") as file:
+            return file.read().splitlines()
+    except OSError:
+        return []
+
+
+def note(location: Location, running: str, error: BaseException) -> None:
+    from convpersist import config, times
+    from convpersist.document.redact import Redactor
+    from convpersist.document.text import one_line
+    from convpersist.errors import ConvpersistError
+    from convpersist.storage import atomic
+
+    patterns: tuple[str, ...] = ()
+    with contextlib.suppress(ConvpersistError, OSError):
+        patterns = config.load(location.root).redact_patterns
+    redact = Redactor([location.root], os.path.expanduser("~"), patterns)
+    cause = str(error) if isinstance(error, ConvpersistError) else f"{type(error).__name__}: {error}"
+    line = f"{times.now()}\t{one_line(redact(running), 80)}\t{one_line(redact(cause), 500)}"
+    with contextlib.suppress(OSError):
+        text = "\n".join([*lines(location)[-_KEPT_LINES:], line, ""])
+        atomic.write(path(location), text.encode("utf-8", "replace"), private=True, durable=False)

@@ -1,0 +1,113 @@
+"""What hooks remember of each agent session: where its log is, whether it lives, and whether it was asked to save."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import time
+import zlib
+from typing import NamedTuple
+
+from convpersist.storage.locate import Location
+
+SILENCE_SECONDS = 3600
+_KEPT_SECONDS = 30 * 86400
+
+
+class State(NamedTuple):
+    session: str = ""  # `<program>:<id>`
+    log: str = ""
+    cwd: str = ""
+    seen: float = 0.0  # when a hook last heard of it
+    ended: bool = False
+    captured: str = ""  # the `log_stamp` at the last complete capture
+    spent_fill: str = ""  # the measurement of the context that the last compaction made stale
+    notice: str = ""  # for the person, at the next moment at which they can be told
+
+
+def file_name(session: str) -> str:
+    """Session ids come from other programs, and may hold anything."""
+    safe = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in session[:80])
+    return f"{safe}-{zlib.crc32(session.encode('utf-8', 'replace')):08x}"
+
+
+def _folder(location: Location) -> str:
+    return os.path.join(location.private, "sessions")
+
+
+def _path(location: Location, session: str, ending: str) -> str:
+    return os.path.join(_folder(location), file_name(session) + ending)
+
+
+def _read(path: str) -> State | None:
+    try:
+        with open(path, "rb") as file:
+            data = json.load(file)
+        values = {key: type(default)(data.get(key, default)) for key, default in State._field_defaults.items()}
+    except (OSError, ValueError, TypeError, AttributeError):
+        return None
+    return State(**values | {key: os.path.expanduser(values[key]) for key in ("log", "cwd")})
+
+
+def load(location: Location, session: str) -> State | None:
+    return _read(_path(location, session, ".json"))
+
+
+def save(location: Location, state: State) -> None:
+    from convpersist.storage import atomic
+
+    home = os.path.join(os.path.expanduser("~"), "")
+    paths = {key: "~/" + path[len(home) :] for key in ("log", "cwd") if (path := getattr(state, key)).startswith(home)}
+    data = json.dumps(state._asdict() | paths).encode()
+    atomic.write(_path(location, state.session, ".json"), data, private=True, durable=False)
+
+
+def recent(location: Location) -> list[State]:
+    """Newest first. Those not heard of for as long as agents keep their logs are forgotten."""
+    states, since = [], time.time() - _KEPT_SECONDS
+    with contextlib.suppress(OSError), os.scandir(_folder(location)) as entries:
+        for entry in entries:
+            with contextlib.suppress(OSError):
+                if entry.stat().st_mtime < since:
+                    os.unlink(entry.path)
+                elif entry.name.endswith(".json") and (state := _read(entry.path)):
+                    states.append(state)
+    return sorted(states, key=lambda state: -state.seen)
+
+
+def log_stamp(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_mtime_ns}:{status.st_size}"
+
+
+def is_live(state: State) -> bool:
+    """Neither ended nor silent for an hour. In one long turn, only the log shows that the session lives."""
+    heard = state.seen
+    with contextlib.suppress(OSError, ValueError):
+        heard = max(heard, os.stat(state.log).st_mtime)
+    return not state.ended and time.time() - heard < SILENCE_SECONDS
+
+
+def was_asked(location: Location, session: str) -> bool:
+    return os.path.exists(_path(location, session, ".asked"))
+
+
+def mark_asked(location: Location, session: str) -> bool:
+    """True for exactly one caller: parallel tool calls run their hooks at the same time."""
+    from convpersist.storage import atomic
+
+    atomic.make_folder(_folder(location), private=True)
+    try:
+        os.close(os.open(_path(location, session, ".asked"), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except FileExistsError:
+        return False
+    return True
+
+
+def clear_asked(location: Location, session: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(_path(location, session, ".asked"))

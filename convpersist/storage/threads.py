@@ -1,0 +1,131 @@
+"""A thread across its numbered part files. Only the parts in use are in memory, so its length costs nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from convpersist.document import frontmatter
+from convpersist.document.file import Document
+from convpersist.encoding import Decoded
+from convpersist.model import FORMAT, Message
+from convpersist.storage import documents, folders
+from convpersist.storage.repository import Repository
+
+_PARTS_IN_MEMORY = 4
+# What a message weighs besides its text. Results that arrive later do not count, so that a thread is divided alike
+# whether it was captured turn by turn or imported at once.
+_OVERHEAD = 150
+
+
+class Position(NamedTuple):
+    part: int
+    place: int
+
+
+def read_all(path: Path, first: Document | None = None) -> Iterator[Message]:
+    for number in folders.part_numbers(path):
+        yield from (first if first and number == 1 else documents.read(folders.part_path(path, number))).messages
+
+
+class _Part:
+    def __init__(self, document: Document, *, saved: bool) -> None:
+        self.document = document
+        self.on_disk = document if saved else None
+        self.messages: list[Message | None] = list(document.messages)  # None where one was removed
+        self.known = len(self.messages)
+        self.changed: set[int] = set()
+        self.weight = sum(len(message.text) + _OVERHEAD for message in document.messages)
+
+    def edited(self) -> Document:
+        changed = {place: self.messages[place] for place in self.changed if place < self.known}
+        added = [message for message in self.messages[self.known :] if message]
+        return self.document.with_messages(changed, added) if changed or added else self.document
+
+
+class ThreadFiles:
+    """Open it under the store's lock. Positions hold until `save`."""
+
+    def __init__(self, repo: Repository, path: Path, blank: Document | None = None) -> None:
+        """`blank` is the first part of a conversation that has no file yet."""
+        self._repo, self.path = repo, path
+        self._parts: dict[int, _Part] = {1: _Part(blank, saved=False)} if blank else {}
+        self.numbers = folders.part_numbers(path)
+        self.earliest_change: int | None = None
+        self.written = False
+        self._first: Document | None = None
+
+    def _part(self, number: int) -> _Part:
+        if number not in self._parts:
+            self._make_room()
+            document = documents.read(folders.part_path(self.path, number))
+            document.require_editable()
+            self._parts[number] = _Part(document, saved=True)
+        return self._parts[number]
+
+    def _make_room(self) -> None:
+        # A part from which a message was removed stays, because reading it again would shift its positions.
+        idle = [
+            number for number, part in self._parts.items() if number not in self.numbers[-2:] and all(part.messages)
+        ]
+        for number in idle[: max(len(self._parts) - _PARTS_IN_MEMORY, 0)]:
+            self._write(number)
+            del self._parts[number]
+
+    def _write(self, number: int, document: Document | None = None) -> None:
+        part = self._parts[number]
+        path = folders.part_path(self.path, number)
+        self.written |= documents.write(self._repo, path, document or part.edited(), replacing=part.on_disk)
+
+    def entries(self, first_part: int = 1, last_part: int | None = None) -> Iterator[tuple[Position, Message]]:
+        for number in list(self.numbers):
+            if first_part <= number <= (number if last_part is None else last_part):
+                for place, message in enumerate(list(self._part(number).messages)):
+                    if message:
+                        yield Position(number, place), message
+
+    def get(self, position: Position) -> Message | None:
+        return self._part(position.part).messages[position.place]
+
+    def put(self, position: Position, message: Message | None) -> None:
+        part = self._part(position.part)
+        part.messages[position.place] = message
+        part.changed.add(position.place)
+        self._note_change(position.part)
+
+    def append(self, message: Message) -> Position:
+        number, weight = self.numbers[-1], len(message.text) + _OVERHEAD
+        part = self._part(number)
+        if part.weight and part.weight + weight > self._repo.config.max_length:
+            number += 1
+            self._make_room()
+            self.numbers.append(number)
+            part = self._parts[number] = _Part(self._blank_part(number), saved=False)
+        part.messages.append(message)
+        part.weight += weight
+        self._note_change(number)
+        return Position(number, len(part.messages) - 1)
+
+    def _note_change(self, number: int) -> None:
+        self.earliest_change = min(self.earliest_change or number, number)
+
+    def _blank_part(self, number: int) -> Document:
+        id = folders.id_of(self.path)
+        lines = frontmatter.render({"format": FORMAT, "part_of": id, "part": number})
+        return Document(id, Decoded("\n".join([*lines, "", f"# Part {number} of {id}", ""])))
+
+    def first(self) -> Document:
+        """The conversation's own file, with the changes made so far."""
+        if 1 in self._parts:
+            return self._parts[1].edited()
+        self._first = documents.read(self.path)
+        return self._first
+
+    def save(self, first: Document | None = None) -> None:
+        """Write what changed, in order, so that a kill leaves a whole beginning. `first` is an edit of `first()`."""
+        for number in sorted(self._parts):
+            self._write(number, first if number == 1 else None)
+        if first and 1 not in self._parts:
+            self.written |= documents.write(self._repo, self.path, first, replacing=self._first)
+        self._parts.clear()
