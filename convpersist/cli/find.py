@@ -24,12 +24,18 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List conversations, newest first."""
+    from convpersist.flows.listing import DEFAULT_LIMIT
+
     store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
     found = store.list(all=everything, limit=limit, **filters)
     if as_json:
         output.print_json(found)
     elif found:
         views.listing(found)
+        if limit is None and not everything and len(found) == DEFAULT_LIMIT:
+            output.tell(f"These are the latest {DEFAULT_LIMIT}. --all lists every one.")
+    elif any(filters.values()) or limit == 0:
+        output.tell("No conversation matches those filters.")
     else:
         output.tell("No conversations. `convpersist save` writes one, and `convpersist import` rescues past ones.")
     output.warn_all(store.warnings)

@@ -104,7 +104,7 @@ def resume(
     if id is None and output.can_ask() and not as_json:
         id = _choose(store)
     resumed = store.resume(id, budget=budget, force=force, fork=fork)
-    output.print_json(resumed) if as_json else output.markdown(resumed.brief)
+    output.print_json(resumed) if as_json else views.brief(resumed.brief)
     output.warn_all(resumed.warnings)
 
 

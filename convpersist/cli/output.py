@@ -28,6 +28,17 @@ def say(text: str) -> None:
     print(printable(text).rstrip("\n"))
 
 
+def lines(texts: Iterable[str]) -> None:
+    """A terminal gets long lines broken between words, and indented under their start."""
+    import shutil
+    import textwrap
+
+    width = shutil.get_terminal_size().columns
+    for text in map(printable, texts):
+        indent = " " * (len(text) - len(text.lstrip()) + 2)
+        say(textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False) if at_terminal() else text)
+
+
 def tell(text: str) -> None:
     """Something for the person that is not the result."""
     print(printable(text), file=sys.stderr)

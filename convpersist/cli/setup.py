@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from convpersist.cli import output
 from convpersist.cli.options import Json
-from convpersist.cli.output import print_json, say, warn
 
 if TYPE_CHECKING:
     from convpersist.flows.setup import Report
@@ -37,12 +37,12 @@ def uninstall(programs: Programs = None, user: User = False, as_json: Json = Fal
 
 def _show(report: Report, headline: str, as_json: bool) -> None:
     if as_json:
-        print_json(report)
+        output.print_json(report)
     else:
         lines = [headline, *(f"  {change.action} {change.path} ({change.what})" for change in report.changes)]
         lines += report.notes
         if report.approvals:
             lines += ["", "Left for you to approve, once:", *(f"  {step}" for step in report.approvals)]
-        say("\n".join(lines))
+        output.lines(lines)
     for warning in report.warnings:
-        warn(warning)
+        output.warn(warning)

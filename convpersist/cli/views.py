@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from convpersist import times
 from convpersist.cli import output
-from convpersist.document.fence import command
+from convpersist.document.fence import TAG, command
 from convpersist.document.text import code_span, one_line
 
 if TYPE_CHECKING:
@@ -54,14 +54,27 @@ def waiting(conversations: Sequence[Conversation], *, numbered: bool = False) ->
 
     console = output.console()
     for number, c in enumerate(conversations, 1):
-        console.print(
-            Text.assemble(f"{number}. " * numbered, (one_line(c.topic), "bold"), "  ", (check.facts(c), "dim"))
-        )
+        mark = f"{number}. " if numbered else ""
+        indent = len(mark) or 2
+        console.print(Text.assemble((mark, "cyan"), (one_line(c.topic), "bold")))
+        console.print(Padding.indent(Text(check.facts(c), "dim"), indent))
         if c.summary:
-            console.print(Padding.indent(Text(one_line(c.summary)), 2))
+            console.print(Padding.indent(Text(one_line(c.summary)), indent))
         if not numbered:
             console.print(Text("  " + command("resume", c.id), "cyan"), soft_wrap=True)
         console.print()
+
+
+def brief(text: str) -> None:
+    """The fence stays, since an agent may have a terminal too, but on lines of its own."""
+    if not output.at_terminal():
+        output.say(text)
+        return
+    opening, _, rest = text.partition("\n\n")
+    inside, closing, ending = rest.rpartition(f"</{TAG}>")
+    output.console().print(opening + "\n", style="dim")
+    output.markdown(inside)
+    output.console().print("\n" + (closing + ending).rstrip(), style="dim", soft_wrap=True)
 
 
 def detail(found: Detail) -> str:

@@ -45,14 +45,20 @@ def brief(catalog: Catalog, conversation: Conversation, changes: list[str], budg
     parts += _inherited(catalog, ancestors, document)
     parts = [part for part in parts if part.text]
 
-    def render(kept: list[Part], *, cut: bool) -> str:
-        values = {"conversation": source, "age": times.age(source.last_updated), "topic": one_line(source.topic, 100)}
-        text = fenced(templates.render(catalog.repo, "brief.md.j2", parts=kept, **values))
-        return text + f"\nShortened; for all of it: {command('show', source.id)}" * cut + "\n"
+    def render(kept: list[Part], topic: str) -> str:
+        age = times.age(source.last_updated)
+        return templates.render(catalog.repo, "brief.md.j2", conversation=source, age=age, topic=topic, parts=kept)
 
-    if tokens(whole := render(parts, cut=False)) <= budget:
+    topic = one_line(source.topic, 100)
+    if tokens(whole := fenced(render(parts, topic)) + "\n") <= budget:
         return whole
-    return render(_fit(parts, budget - tokens(render([], cut=True))), cut=True)
+    ending = f"\nShortened; for all of it: {command('show', source.id)}\n"
+    if tokens(ending) > budget // 3:
+        ending = "\nShortened; `convpersist show` prints all of it.\n"
+    room, topic = max(budget - tokens(fenced("") + ending), 0), shorten_to_tokens(topic, budget // 10)
+    text = render(_fit(parts, room - tokens(render([], topic))), topic)
+    # Long names, or a repository's own template, may still take more than their share.
+    return fenced(shorten_to_tokens(text, room)) + ending
 
 
 def _own_parts(conversation: Conversation, document: Document) -> list[Part]:

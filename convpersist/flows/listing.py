@@ -31,4 +31,6 @@ def waiting(
         shares = {id: sum(word in text for word in words) / len(words) for id, text in texts.items()}
         relevance = {id: share for id, share in shares.items() if share}
     agent = agent_session.program(session)
-    return check.waiting(catalog, limit=limit, agent=agent, relevance=relevance, where=where.sql, values=where.values)
+    return check.waiting(
+        catalog, limit=limit, agent=agent, session=session, relevance=relevance, where=where.sql, values=where.values
+    )

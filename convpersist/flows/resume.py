@@ -111,6 +111,7 @@ def _stand_in(catalog: Catalog, folder: Path, parent: Conversation, session: str
     claim.session = claim.picked_up_session = session
     claim.created = claim.last_updated = now
     claim.status_changed = times.after(parent.status_changed)
-    claim.branch, claim.parent, claim.thread, claim.kind = repo.branch(), parent.id, thread, Kind.CLAIM
+    claim.branch = redact(repo.branch() or "") or None
+    claim.parent, claim.thread, claim.kind = parent.id, thread, Kind.CLAIM
     text = f"{repo.person} has picked up {parent.id} as a {thread}. The next save fills this file."
     documents.write(repo, folder / f"{claim.id}.md", save.render(repo, claim, {Title.SUMMARY: text}))

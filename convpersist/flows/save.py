@@ -49,6 +49,7 @@ def save(repo: Repository, draft: Draft, session: str | None, *, local: bool = F
         own = [
             found for found in _of_session(catalog, session, draft.topic) if found.scope is scope and _is_here(found)
         ]
+        own = _not_superseded(catalog, own, session)
         same = [found for found in own if found.kind is Kind.HANDOFF and fold(found.topic) == fold(draft.topic)]
         stand_ins = [found for found in own if found.kind is Kind.CLAIM or found.automatic]
         return _write(catalog, draft, session, next(iter(same + stand_ins), None), scope, automatic=False)
@@ -61,6 +62,7 @@ def save_automatic(repo: Repository, draft: Draft, session: str) -> Saved | None
             return None
     with documents.writing(repo, repo.shared), Catalog(repo) as catalog:
         own = [found for found in _of_session(catalog, session) if _is_here(found) and found.scope is Scope.SHARED]
+        own = _not_superseded(catalog, own, session)
         if _has_written(catalog, session):
             return None
         return _write(catalog, _cleaned(repo, draft), session, next(iter(own), None), Scope.SHARED, automatic=True)
@@ -79,6 +81,13 @@ def _of_session(catalog: Catalog, session: str | None, topic: str = "") -> list[
     # With no session to go by, only the same person and topic show that a claim is being followed up.
     claims = catalog.select("c.session IS NULL AND c.kind = 'claim'")
     return [claim for claim in claims if claim.picked_up_by == catalog.repo.person and fold(claim.topic) == fold(topic)]
+
+
+def _not_superseded(catalog: Catalog, own: list[Conversation], session: str | None) -> list[Conversation]:
+    """A session that resumes what grew out of its own handoff continues from there. Updating would make a cycle."""
+    claimed = catalog.select("c.status = 'picked-up' AND c.picked_up_session = ?", session)
+    ancestors = {ancestor.id for claim in claimed for ancestor in lookup.lineage(catalog, claim)}
+    return [found for found in own if found.id not in ancestors]
 
 
 def _is_here(conversation: Conversation) -> bool:
@@ -159,8 +168,9 @@ def _stamped(catalog: Catalog, draft: Draft, session: str | None, old: Conversat
     if draft.thread:
         new.thread = thread_type(draft.thread, new.parent)
     new.parent = None if new.thread is Thread.ROOT else new.parent
-    if new.parent == new.id:
-        raise ConvpersistError(f"{new.id} cannot be its own parent; leave out --parent, or give another topic")
+    parent = catalog.get(new.parent) if draft.parent and new.parent else None
+    if parent and new.id in (ancestor.id for ancestor in (parent, *lookup.lineage(catalog, parent))):
+        raise ConvpersistError(f"{new.id} cannot follow from itself; leave out --parent, or give another topic")
     return new
 
 

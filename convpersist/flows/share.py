@@ -48,7 +48,7 @@ def _share_handoff(repo: Repository, found: Conversation, source: Path) -> None:
         with documents.writing(repo, source):
             documents.remove(source)
         return
-    texts = {title: redact(text) for title, text in document.prose().items() if title}
+    texts = {redact(title): redact(text) for title, text in document.prose().items() if title}
     texts[Title.FILES] = files.render(file._replace(hash=content.hash_of(repo, file.path)) for file in document.files)
     handoff = replace(found, kind=Kind.HANDOFF, topic=redact(found.topic), summary=redact(found.summary))
     if handoff.status is Status.ARCHIVED and not handoff.status_changed:
@@ -98,4 +98,7 @@ def _redacted(repo: Repository, document: Document) -> Document:
     fields = {key: redact(value) for key, value in document.fields.items() if redact(value) != value}
     texts = {title: redact(text) for title, text in document.prose().items() if title and title != Title.THREAD}
     document = document.with_messages(changed, []).with_sections(texts).with_fields(fields)
-    return document.with_title(fields["topic"]) if "topic" in fields else document
+    document = document.with_title(fields["topic"]) if "topic" in fields else document
+    # Headings, comments and loose text belong to no field or section.
+    end = document.blocks[0].start if document.blocks else len(document.lines)
+    return document.with_lines([*redact("\n".join(document.lines[:end])).split("\n"), *document.lines[end:]])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from jinja2 import FunctionLoader, StrictUndefined, TemplateError
+from jinja2 import FunctionLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from convpersist.encoding import decode
@@ -37,5 +37,5 @@ def render(repo: Repository | None, name: str, /, **values: object) -> str:
     )
     try:
         return environment.get_template(name).render(values)
-    except (TemplateError, ArithmeticError, TypeError, RecursionError) as error:
+    except Exception as error:  # an override is a small program, and can fail in any way
         raise ConvpersistError(f"template {name} failed ({error}); correct or remove it in {OVERRIDES}/") from None

@@ -20,6 +20,7 @@ def resolve(catalog: Catalog, reference: str, *, prefer: Kind = Kind.HANDOFF) ->
     name = folders.id_of(text.replace("\\", "/")) if text.lower().endswith((".md", ".markdown")) else text
     if os.path.dirname(text).endswith(folders.PARTS):
         name = folders.id_of(os.path.dirname(text))
+    name = name or text  # an empty name would be part of every id
     if found := catalog.get(name):
         return found
     for where, value in (

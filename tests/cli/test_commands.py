@@ -1,0 +1,59 @@
+import contextlib
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.handwritten import handoff, ids, refusal
+from tests.support import Clone
+
+KEYS = "id status topic summary agent author branch created last_updated automatic scope path ref session parent thread"
+
+
+def test_every_report_has_the_common_keys(clone):
+    saved = clone.json("save", "--topic", "VAT")
+    for report in (saved, *clone.json("list"), *clone.json("check"), clone.json("show", "vat"), clone.json("resume")):
+        assert report.keys() >= set(KEYS.split())
+
+
+@pytest.mark.parametrize("words", ["save", "archive", "show", "list --limit x", "resume --budget 0", "nonsense"])
+def test_bad_usage_exits_2(clone, words):
+    assert clone.run(*words.split()).code == 2
+
+
+@pytest.mark.parametrize("words", ["save --topic x", "check", "list", "resume", "show x"])
+def test_outside_a_repository(tmp_path, words):
+    assert "repository" in refusal(Clone(tmp_path).run(*words.split()))
+
+
+@pytest.mark.parametrize("move", ["switch -q --orphan unborn", "switch -q --detach"])
+def test_without_a_commit_or_a_branch(clone, move):
+    clone.git(*move.split())
+    saved = clone.json("save", "--topic", "VAT")
+    assert clone.json("resume")["id"] == saved["id"]
+
+
+def test_worktrees_have_one_local_store(clone, tmp_path):
+    clone.git("worktree", "add", "-q", "-b", "side", str(tmp_path / "side"))
+    side = Clone(tmp_path / "side")
+    local = side.json("save", "--topic", "Mine", "--local")
+    assert local["branch"] == "side" and ids(clone, "list") == [local["id"]]
+    assert side.json("save", "--topic", "Ours")["path"].startswith(str(side.shared.resolve()))
+
+
+def test_a_person_at_a_terminal_chooses(clone):
+    pty = pytest.importorskip("pty")
+    handoff(clone, "newer", topic="Keep [red]this[/red]")
+    handoff(clone, "older", days=1)
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([sys.executable, "-m", "convpersist", "resume"], stdin=theirs, stdout=theirs) as process:
+        os.close(theirs)
+        os.write(ours, b"2\n")
+        screen = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+    os.close(ours)
+    assert process.returncode == 0 and b"[red]this" in screen and b"Carry on" in screen and b"## " not in screen
+    assert ids(clone, "list", "--status", "picked-up") == ["older"]
