@@ -45,6 +45,8 @@ def user_file() -> str:
 
 def load(root: str | os.PathLike[str]) -> Config:
     team_file, own_file = os.path.join(root, TEAM_FILE), user_file()
+    if os.path.islink(team_file) and not os.path.realpath(team_file).startswith(os.path.realpath(root) + os.sep):
+        raise ConvpersistError(f"{team_file} is a link that leads out of the repository; replace it with a real file")
     names = {key: f"CONVPERSIST_{key.upper()}" for key in Config._fields}
     given = [(team_file, key, value) for key, value in _read(team_file)]
     given += [(own_file, key, value) for key, value in _read(own_file)]
@@ -56,7 +58,7 @@ def load(root: str | os.PathLike[str]) -> Config:
             if origin == team_file:
                 _check_team_value(key, value)
         except ValueError as error:
-            raise ConvpersistError(f"{origin}: {key} {error}") from None
+            raise ConvpersistError(f"{origin}: {key if key.isprintable() else repr(key)} {error}") from None
         # Patterns add up, so that no layer can switch off another's redaction.
         values[key] = values.get(key, ()) + value if key == "redact_patterns" else value
     return Config(**values)
@@ -74,13 +76,15 @@ def _read(path: str) -> list[tuple[str, object]]:
 
     try:
         table = tomllib.loads(re.sub(r"\r\n?", "\n", decode(data).text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ConvpersistError(f"{path}: not valid TOML ({error}); correct that line") from None
     return [(key.lower().replace("-", "_"), value) for key, value in table.items()]
 
 
 def _convert(key: str, value: object) -> Any:
     if key not in Config._fields:
+        if isinstance(value, dict):
+            raise ValueError("is a table, and settings have none; remove the line with its [name]")
         import difflib
 
         near = difflib.get_close_matches(key, Config._fields, 1)
@@ -96,7 +100,8 @@ def _convert(key: str, value: object) -> Any:
         return _texts(key, value)
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"is {value!r}; set it to text in quotes")
-    if key in _CHOICES and (value := value.strip().lower()) not in _CHOICES[key]:
+    value = value.strip()
+    if key in _CHOICES and (value := value.lower().replace("_", "-")) not in _CHOICES[key]:
         raise ValueError(f"is {value!r}; set it to one of {', '.join(_CHOICES[key])}")
     return _folder(value) if key == "folder" else value
 
@@ -124,14 +129,16 @@ def _texts(key: str, value: object) -> tuple[str, ...]:
     for pattern in value if key == "redact_patterns" else ():
         try:
             re.compile(pattern)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"holds {pattern!r}, which is not a regular expression ({error}); correct it") from None
     return tuple(item for item in value if item)
 
 
 def _folder(value: str) -> str:
     parts = [part for part in value.replace("\\", "/").split("/") if part not in ("", ".")]
-    if _leaves_repository(value) or not parts or ".git" in map(str.lower, parts) or not value.isprintable():
+    # Windows ignores dots and spaces at the end of a name, and has a short name for `.git`.
+    reserved = any(part.lower().rstrip(". ") in ("", ".git", "git~1") for part in parts)
+    if _leaves_repository(value) or not parts or reserved or not value.isprintable():
         raise ValueError(f"is {value!r}; set it to a folder inside the repository, like docs/.conversations")
     return "/".join(parts)
 

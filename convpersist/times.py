@@ -40,9 +40,9 @@ def to_epoch(moment: str) -> float:
 
 def parse(text: str) -> str | None:
     """A time as people and programs spell it. One without a zone is UTC. None if it is no time, or ambiguous."""
-    text = text.strip()
+    text = " ".join(text.split())
     try:
-        if len(text) >= 20 and text[10] == "T" and text[-1] == "Z" and text[4] == "-" and text[16] == ":":
+        if len(text) >= 20 and text[4:17:3] == "--T::" and text[-1] == "Z" and text[19] in ".Z":
             datetime.fromisoformat(text)
             return text[:19] + "Z"
         found = re.fullmatch(_LOOSE, _year_first(text))
@@ -122,4 +122,4 @@ def age(moment: str | None) -> str:
 
 def after(moment: str | None) -> str:
     """Now, or a second past `moment` if that is later: a change must outrank the one before it, whatever the clock."""
-    return max(now(), from_epoch(min(to_epoch(moment) + 1, _LAST_SECOND)) if moment else "")
+    return from_epoch(max(time.time(), min(to_epoch(moment) + 1, _LAST_SECOND) if moment else 0))

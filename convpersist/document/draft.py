@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from convpersist.document import files, sections
+from convpersist.document import files, header, sections
 from convpersist.document.file import Document
 from convpersist.document.sections import Title
 from convpersist.encoding import Decoded
@@ -43,10 +43,18 @@ class Draft:
 
     def _add_files(self, value: object) -> None:
         if isinstance(value, list | tuple):
-            self.files += [files.Listed(_as_text(item)) for item in value if item]
+            self.files += [_as_file(item) for item in value if item]
         else:
             self.files += files.parse(_as_text(value))
             self.add("Notes on the Files", "\n\n".join(files.prose(_as_text(value))))
+
+
+def _as_file(item: object) -> files.Listed:
+    if isinstance(item, Mapping):
+        rest = {str(key).lower(): value for key, value in item.items() if value}
+        if name := next((key for key in ("path", "file", "name") if key in rest), None):
+            return files.Listed(_as_text(rest.pop(name)), note=_as_text(list(rest.values())))
+    return files.Listed(_as_text(item))
 
 
 def _as_text(value: object) -> str:
@@ -60,12 +68,12 @@ def _as_text(value: object) -> str:
 def parse(text: str, redact: Callable[[str], str]) -> Draft:
     """Markdown is redacted whole, since a private span may cross a heading."""
     text = re.sub(r"\r\n?", "\n", text).strip()
-    if wrapped := re.fullmatch(r"(?s)```(?:json|markdown|md)\n(.*)\n```", text):
-        text = wrapped[1].strip()
+    if wrapped := re.fullmatch(r"(?is)(`{3,}+) ?(?:json|markdown|md|(?=\n(?:\{|---|# )))[ \t]*\n(.*)\n\1", text):
+        text = wrapped[2].strip()
     if not re.match(r'\{|\[\s*[\[{"\]]', text):
         return _from_markdown(Document("", Decoded(redact(text))))
     try:
-        data = json.loads(text)
+        data = json.loads(text, object_pairs_hook=_without_repeats)
         if isinstance(data, dict):
             return _from_json(data)
     except (ValueError, RecursionError) as error:
@@ -73,24 +81,46 @@ def parse(text: str, redact: Callable[[str], str]) -> Draft:
     raise ConvpersistError('the handoff is a JSON list; give an object like {"topic": "…", "summary": "…"}')
 
 
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise ValueError(f"the key {key[:40]!r} is there twice")
+    return found
+
+
 def _from_markdown(document: Document) -> Draft:
+    if document.block and not document.block.closed:
+        raise ConvpersistError(f"the handoff {document.obstacle}")
     fields = document.fields if document.block else {}
-    draft = Draft(agent=fields.get("agent", ""), parent=fields.get("parent", ""), thread=fields.get("thread", ""))
-    draft.summary = fields.get("context_summary", "")
+    given = header.read("", fields)
+    draft = Draft(agent=given.agent or "", parent=given.parent or "", thread=fields.get("thread", ""))
+    draft.summary = given.summary
     draft.topic = document.header().topic if document.title or document.block else ""
     has_summary = any(section.title == Title.SUMMARY for section in document.sections)
     for section in document.sections:
         draft.add(section.title or ("Notes" if has_summary else Title.SUMMARY), section.text)
+    # Text in unusual places is kept: sections given as frontmatter keys, and words above the frontmatter.
+    for key, text in fields.items():
+        if (title := sections.standard(key)) and title is not Title.THREAD and text != draft.summary:
+            draft.add(title, text.split(", ") if title is Title.FILES else text)
+    above = document.lines[: document.block.start] if document.block else []
+    draft.add("Notes", "\n".join(line for line in above if not line.startswith(("# ", "```"))))
     return draft
 
 
 def _from_json(data: dict[str, object]) -> Draft:
     draft = Draft()
-    nested = data.pop("sections") if isinstance(data.get("sections"), dict) else {}
-    for key, value in [*data.items(), *(nested.items() if isinstance(nested, dict) else ())]:
+    pairs: list[tuple[str, object]] = []
+    for key, value in data.items():
+        pairs += value.items() if key.lower() == "sections" and isinstance(value, dict) else [(key.strip(), value)]
+    has_topic = any(key.lower() == "topic" for key, _ in pairs)
+    for key, value in pairs:
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key).strip()
         if key.lower() in _FIELDS:
             setattr(draft, key.lower(), "" if value is None else _as_text(value))
+        elif key.lower() == "title" and not has_topic:
+            draft.topic = _as_text(value or "")
         else:
             title = sections.standard(words) or words[:1].upper() + words[1:] or "Notes"
             single = isinstance(value, str) and (title == Title.FILES or title in _LISTS) and "\n" not in value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -88,10 +89,14 @@ class Document:
 
     def prose(self) -> dict[str, str]:
         """Every section that has text, by title. Of the thread, only what is not a message."""
-        found = {section.title: self.section(section.title) for section in self.sections if section.text}
+        texts: dict[str, list[str]] = {}
+        for section in self.sections:
+            if section.text:
+                texts.setdefault(section.title, []).append(section.text)
+        found = {title: "\n\n".join(parts) for title, parts in texts.items()}
         if self.blocks:
             spans = [section for section in self.sections if section.title == Title.THREAD]
-            found[Title.THREAD] = "\n".join(self.lines[spans[0].first : self.blocks[0].start]).strip()
+            found[Title.THREAD] = "\n".join(self.lines[spans[0].first : self.blocks[0].start]).replace("\r", "").strip()
         return {str(title): text for title, text in found.items() if text}
 
     @property
@@ -148,7 +153,7 @@ class Document:
         elif not self.block:
             found.warnings.append("has no frontmatter; add it as in conversation-template.md")
         elif len(set(keys)) < len(keys):
-            twice = max(keys, key=keys.count)
+            twice = Counter(keys).most_common(1)[0][0]
             found.warnings.append(f"has the key {twice} twice, and the last one counts; remove the other")
         return found
 
@@ -157,6 +162,8 @@ class Document:
             raise ConvpersistError(f"{self.id} was left as it is: it {self.obstacle}")
 
     def with_lines(self, lines: list[str]) -> Document:
+        if lines and lines[-1].endswith("\r") and not self.lines[-1].endswith("\r"):
+            lines = [*lines, ""]  # half a CRLF must not end the file
         return Document(self.id, self._source._replace(text=self._newline.join(lines)))
 
     def new_lines(self, text: str) -> list[str]:
@@ -185,22 +192,27 @@ class Document:
 
     def _with_section(self, title: str, text: str) -> Document:
         same = [section for section in self.sections if section.title == title]
+        if not text:
+            return self._without(same)
         if len(same) > 1:
-            return self._without(same[-1])._with_section(title, text)
-        if same and not text:
-            return self._without(same[0])
+            return self._without(same[1:])._with_section(title, text)
         if same:
             found = same[0]
             return self._replacing(found.first, found.end, text if found.text else "\n" + text)
         order: list[str] = list(Title)
         later = order[order.index(title) + 1 :] if title in order else [Title.FILES, Title.THREAD]
-        if following := next((section for section in self.sections if section.title in later), None):
+        following = next((section for section in self.sections if section.title in later), None)
+        # Sections that were written with deeper headings would become part of one that is put above them.
+        if following and not self.lines[following.start].lstrip().startswith("###"):
             return self._replacing(following.start, following.start, f"## {title}\n\n{text}\n")
         return self._appending(f"## {title}\n\n{text}")
 
-    def _without(self, section: Section) -> Document:
-        start = section.start - (section.start > 0 and not self.lines[section.start - 1].strip())
-        return self.with_lines(self.lines[:start] + self.lines[section.end :])
+    def _without(self, unwanted: list[Section]) -> Document:
+        gone: set[int] = set()
+        for section in unwanted:
+            start = section.start - (section.start > 0 and not self.lines[section.start - 1].strip())
+            gone.update(range(start, section.end))
+        return self.with_lines([line for at, line in enumerate(self.lines) if at not in gone] or [""])
 
     def _replacing(self, start: int, end: int, text: str) -> Document:
         before, after = self.lines[:start], self.lines[end:]
@@ -228,6 +240,8 @@ class Document:
             lines = self._replacing(last.end, last.end, gap + thread.join(rendered)).lines
         for position in sorted(changed, reverse=True):
             block, message = blocks[position], changed[position]
-            start = block.start - (message is None and not lines[block.start - 1].strip())
+            # The blank line above goes too, unless the rest of a list of tool calls needs it.
+            alone = block.end >= len(lines) or not lines[block.end].startswith("- ")
+            start = block.start - (message is None and alone and not lines[block.start - 1].strip())
             lines[start : block.end] = self.new_lines(thread.render(message)) if message else []
         return self.with_lines(lines)

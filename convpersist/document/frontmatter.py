@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 
 Value = str | bool | int | dict[str, Any] | None
 
-_KEY = re.compile(r"""([ \t]*)["']?([^\W\d][\w -]{0,60}?)["']?[ \t]*:(?!//)[ \t]*""")
+_KEY = re.compile(r"""([ \t]*+)["']?([^\W\d][\w -]{0,60}?)["']?[ \t\xa0]*+:(?!//)[ \t\xa0]*""")
 _TELLTALE_KEYS = {"format", "status", "agent", "topic", "created", "last_updated", "context_summary"}
 _LINES_ABOVE = 20
 _MAX_YAML = 64_000
+_MAX_BRACKETS = 200
 # Only a hash followed by a space starts a comment, so that `fix #42` stays whole.
 _COMMENT = r"(?:^|(?<=\S)[ \t]+)#(?:[ \t].*)?$"
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
 _YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "null", "y", "n"}
 
 
@@ -41,11 +43,13 @@ class Block(NamedTuple):
 
 def find(lines: list[str]) -> Block | None:
     """The block, also below blank lines, a title or a code fence."""
-    for start, line in enumerate(lines[:_LINES_ABOVE]):
+    top = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    for start, line in enumerate(lines[top : top + _LINES_ABOVE], top):
         if _is_rule(line):
             block = _block_at(lines, start)
-            at_top = not any(above.strip() for above in lines[:start])
-            if (at_top and block.closed) or any(entry.key in _TELLTALE_KEYS for entry in block.entries):
+            # Prose between two rules is not frontmatter.
+            keyed = block.entries or all(inner.strip()[:1] in "#" for inner in lines[start + 1 : block.end])
+            if (start == top and block.closed and keyed) or any(entry.key in _TELLTALE_KEYS for entry in block.entries):
                 return block
         elif line.startswith("## "):
             break
@@ -103,7 +107,7 @@ def read(lines: list[str], entry: Entry) -> str:
             source = re.sub(_COMMENT, "", source) if "#" in source else source
             # People keep the template's brackets around a value.
             listed = source[:1] == "[" and source.find("]") == len(source) - 1
-            return "" if source in ("~", "null") else source[1:-1].strip(" \"'") if listed else source
+            return "" if source in ("~", "null", "Null", "NULL") else source[1:-1].strip(" \"'") if listed else source
         if source[0] == source[-1] and source.count(source[0]) == 2 and "\\" not in source:
             return source[1:-1]
         try:
@@ -131,8 +135,11 @@ def _load_yaml(source: str) -> object:
     from frontmatter.default_handlers import YAMLHandler
 
     text = f"key: {source}\n"
+    # PyYAML takes quadratic time over nested brackets.
+    if len(text) > _MAX_YAML or text.count("[") + text.count("{") > _MAX_BRACKETS:
+        return None
     try:
-        if len(text) > _MAX_YAML or any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
             return None
         return YAMLHandler().load(text, Loader=yaml.BaseLoader)["key"]
     except (yaml.YAMLError, RecursionError, ValueError):
@@ -163,6 +170,17 @@ def render(fields: Mapping[str, Value]) -> list[str]:
     return ["---", *(f"{key}: {scalar(value)}" for key, value in fields.items() if value is not None), "---"]
 
 
+def _comment(source: str) -> str:
+    """The comment after a value of one line, with the space before it."""
+    if "\n" in source:
+        return ""
+    if quoted := re.match(_QUOTED, source):
+        rest = source[quoted.end() :]
+        return rest if rest[:1].isspace() and rest.lstrip().startswith("#") else ""
+    found = re.search(_COMMENT, source)
+    return " " * (not found.start()) + found[0] if found else ""
+
+
 def splice(lines: list[str], changes: Mapping[str, Value]) -> list[str]:
     """Set keys, or remove those given as None. Every other line stays as it is, and so does a comment."""
     lines = list(lines)
@@ -179,9 +197,7 @@ def splice(lines: list[str], changes: Mapping[str, Value]) -> list[str]:
         if value is None or entry.key in done:
             del lines[entry.start : entry.end]
         elif read(lines, entry) != value:
-            source = _source(lines, entry)
-            comment = re.search(_COMMENT, source) if "\n" not in source and source[:1] not in ("'", '"') else None
-            kept = (comment[0] if comment.start() else " " + comment[0]) if comment else ""
+            kept = _comment(_source(lines, entry))
             prefix = entry.prefix if entry.prefix[-1] != ":" else entry.prefix + " "
             own_ending = "\r" * lines[entry.end - 1].endswith("\r")
             lines[entry.start : entry.end] = [f"{prefix}{scalar(value)}{kept}{own_ending}"]

@@ -60,7 +60,7 @@ def unfenced(lines: list[str], start: int = 0, end: int | None = None) -> Iterat
     index = start
     while index < end:
         line = lines[index]
-        fence = re.match(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})", line) if "```" in line or "~~~" in line else None
+        fence = re.match(r" {0,3}(`{3,}+(?=[^`]*+$)|~{3,})", line) if "```" in line or "~~~" in line else None
         if fence and len(fence[1]) < hopeless.get(fence[1][0], len(line) + 1):
             closing = next((at for at in range(index + 1, end) if _closes(lines[at], fence[1])), None)
             if closing is not None:
@@ -79,14 +79,15 @@ def parse(lines: list[str], start: int, end: int) -> tuple[str, list[Section]]:
     """The title and the sections of the body that lies between two line indexes."""
     headings = []
     for index in unfenced(lines, start, end):
-        if lines[index].startswith("#") and (found := re.match(r"(#{1,4})[ \t]+(\S.*)", lines[index])):
+        if "#" in lines[index][:4] and (found := re.match(r" {0,3}(#{1,4})\s+(\S.*)", lines[index])):
             words = found[2].rstrip()
-            headings.append((index, len(found[1]), words.rstrip("# ") if words.endswith(" #") else words))
-    titled = headings[0] if headings and headings[0][1] == 1 and not standard(headings[0][2]) else None
+            bare = words.rstrip("#")
+            headings.append((index, len(found[1]), bare.rstrip() if bare.endswith(" ") else words))
+    titled = headings[0] if headings and headings[0][1] == 1 and _is_title(headings[0][2]) else None
     rest = headings[1:] if titled else headings
-    # Without any second-level heading, the standard titles count at whichever level the writer chose.
-    plain = any(level == 2 for _, level, _ in rest)
-    breaks = [(at, words) for at, level, words in rest if (level <= 2 if plain else level == 1 or standard(words))]
+    # Above the first second-level heading, the standard titles count at whichever level the writer chose.
+    plain = next((at for at, level, _ in rest if level == 2), end)
+    breaks = [(at, words) for at, level, words in rest if level <= 2 or (at < plain and standard(words))]
     ends = [*(at for at, _ in breaks), end]
     above = [("" if titled and at == titled[0] else lines[at]) for at in range(start, ends[0])]
     lead = _section("", above, 0, 0, len(above))
@@ -96,12 +97,16 @@ def parse(lines: list[str], start: int, end: int) -> tuple[str, list[Section]]:
     return (titled[2] if titled else ""), sections
 
 
+def _is_title(heading: str) -> bool:
+    return heading.startswith("Conversation:") or not standard(heading)
+
+
 def _section(title: str, lines: list[str], start: int, first: int, end: int) -> Section:
     while end > first and not lines[end - 1].strip():
         end -= 1
     while first < end and not lines[first].strip():
         first += 1
-    text = "\n".join(lines[first:end]).replace("\r\n", "\n").removesuffix("\r")
+    text = "\n".join(lines[first:end]).replace("\r\n", "\n").rstrip()
     return Section(title, text if title == Title.THREAD else unescape(text), start, first, end)
 
 

@@ -14,7 +14,7 @@ CHARACTERS_PER_TOKEN = 4
 def protect(text: str) -> str:
     """Spell as character references what git or an editor would change: control characters, and outer line ends."""
     if "&" in text:
-        text = re.sub(r"&(?=(?:amp;)*#\d{1,7};)", "&amp;", text)
+        text = re.sub(r"&(?=(?:amp;)*#[0-9]{1,7};)", "&amp;", text)
     if not text.replace("\n", "").isprintable():
         text = re.sub(_CONTROL, lambda found: f"&#{ord(found[0])};", text)
     if text[:1].isspace():

@@ -18,7 +18,7 @@ from convpersist.model import Label, Message, Outcome, Role, Todo, Usage
 _OPEN, _CLOSE = " <!-- {", "} -->"
 _TEXT_KEYS = ("id", "time", "model", "label", "sender", "tool", "outcome")
 _SPEAKER = r"\*\*([^*\n:]{1,40}?)(?::\*\*|\*\*:)[ \t]*"
-_PEOPLE = ("user", "human", "me", "you")
+_PERSON = r"(?i)(?:user|human|me|you)\b"
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -88,22 +88,28 @@ def parse(lines: list[str], start: int, end: int) -> tuple[list[Block], list[int
     blocks = _handwritten(lines, start, heads[0] if heads else end)
     damaged = []
     for head, until in zip(heads, [*heads[1:], end], strict=False):
-        while not lines[until - 1].strip():
-            until -= 1
+        by_hand = _handwritten(lines, head + 1, until)
+        until = _trimmed(lines, by_hand[0].start if by_hand else until)
         line = lines[head].rstrip()
         shown, _, data = line.rpartition(_OPEN)
         body = _unquote(lines[head + 1 : until])
         try:
             message = _message(json.loads("{" + data[:-4]))
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             message = Message(Role.SYSTEM, "")
             damaged.append(head)
         if line[0] == "-":
             message.text, message.output, message.line = _argument(shown), body, head + 1
         else:
             message.text, message.line = body, head + (3 if body else 1)
-        blocks.append(Block(message, head, until))
+        blocks += [Block(message, head, until), *by_hand]
     return blocks, damaged
+
+
+def _trimmed(lines: list[str], end: int) -> int:
+    while not lines[end - 1].strip():
+        end -= 1
+    return end
 
 
 def _unquote(lines: list[str]) -> str:
@@ -155,12 +161,14 @@ def _message(data: dict[str, Any]) -> Message:
 
 def _handwritten(lines: list[str], start: int, end: int) -> list[Block]:
     """Turns written as `**Name**: text`."""
+    if not any(line.startswith("**") for line in lines[start:end]):
+        return []
     turns = [(at, found) for at in sections.unfenced(lines, start, end) if (found := re.match(_SPEAKER, lines[at]))]
     blocks = []
     for (at, found), until in zip(turns, [*(at for at, _ in turns[1:]), end], strict=False):
         text = "\n".join(lines[at:until])[found.end() :].replace("\r", "").strip()
-        person = found[1].lower().startswith(_PEOPLE)
+        person = re.match(_PERSON, found[1])
         message = Message(Role.USER if person else Role.ASSISTANT, text, sender=None if person else found[1])
         message.line = at + 1
-        blocks.append(Block(message, at, until))
+        blocks.append(Block(message, at, _trimmed(lines, until)))
     return blocks
