@@ -60,6 +60,11 @@ def session_of(log: Log) -> str:
     return f"{log.program}:{log.session_id}"
 
 
+def _naming(dialogue: list[Message]) -> Message:
+    requests = (message for message in dialogue if message.role is not Role.ASSISTANT)
+    return next((message for message in requests if not digest.is_small_talk(message.text)), dialogue[0])
+
+
 class Capturer:
     """One for a whole run of captures."""
 
@@ -172,9 +177,9 @@ class _Capture:
                 length += len(entry.text)
                 # A fork or a subagent is part of a longer conversation.
                 if length >= self.repo.config.min_length or self.occasion.any_length or self.facts.parent:
-                    return opening, dialogue[0]
+                    return opening, _naming(dialogue)
         enough = dialogue and length + len(self.occasion.reply) >= self.repo.config.min_length
-        return opening, dialogue[0] if enough else None
+        return opening, _naming(dialogue) if enough else None
 
     def _blank(self, prompt: Message) -> tuple[Path, Document]:
         created = self.facts.created or prompt.time or times.from_epoch(os.stat(self.log.paths[0]).st_mtime)
@@ -216,8 +221,10 @@ class _Capture:
         if self.occasion.judge and not chosen and Thread.DELEGATION not in (saved.thread, facts.thread):
             changes["status"] = Status.ACTIVE if self._is_unfinished(summed) else Status.ARCHIVED
         if saved.automatic:
-            if facts.title and "renamed" not in document.fields:
-                changes["topic"] = topic = one_line(redact(facts.title), 120)
+            greeted = summed.greeting and saved.topic == digest.topic(summed.greeting)
+            title = facts.title or (greeted and digest.topic(summed.goal))
+            if title and "renamed" not in document.fields:
+                changes["topic"] = topic = one_line(redact(title), 120)
                 document = document.with_title(topic)
             changes["context_summary"] = summed.summary()
             listed = files.render(map(files.Listed, summed.files))

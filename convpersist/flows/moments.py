@@ -96,20 +96,25 @@ class _Session:
     def _turn_end(self) -> Answer:
         if self.settings.capture_on_checkpoint:
             self._capture(self.state, _CAPTURE_SECONDS)
-        return Answer(request=context_full.request(self.location, self.call))
+        return Answer(request=context_full.request(self.location, self.call), notice=self._take_notice())
 
     def _compaction(self) -> Answer:
         self._new_cycle()
-        return Answer(notice=self.state.notice) if self._hand_off("context-full", "session-end") else Answer()
+        self._hand_off("context-full", "session-end")
+        # Not every program shows what is said before a compaction, so the notice waits until it is over.
+        return Answer() if self.call.moment is Moment.BEFORE_COMPACTION else Answer(notice=self._take_notice())
 
     def _after_compaction(self) -> Answer:
         from convpersist.flows import compaction
 
         self._new_cycle()
         self._hand_off("context-full", "session-end")
-        notice = self.state.notice
-        self._remember(notice="")
-        return Answer(context=compaction.give_back(self.repo, self.name, _GIVE_BACK_TOKENS), notice=notice)
+        return Answer(context=compaction.give_back(self.repo, self.name, _GIVE_BACK_TOKENS), notice=self._take_notice())
+
+    def _take_notice(self) -> str:
+        if notice := self.state.notice:
+            self._remember(notice="")
+        return notice
 
     def _session_end(self) -> Answer:
         self._hand_off("session-end")
@@ -121,11 +126,11 @@ class _Session:
                 self._remember(spent_fill=fill.mark)
             sessions.clear_asked(self.location, self.name)
 
-    def _hand_off(self, *occasions: str) -> bool:
-        """Capture, and share an automatic handoff if `auto_share` is one of `occasions`. True if that is a new one."""
+    def _hand_off(self, *occasions: str) -> None:
+        """Capture, and share an automatic handoff if `auto_share` is one of `occasions`."""
         ending = self.call.moment is Moment.SESSION_END
         if not (self.settings.capture_on_session_end if ending else self.settings.capture_on_checkpoint):
-            return False
+            return
         captured = self._capture(self.state, _SESSION_END_SECONDS if ending else _CAPTURE_SECONDS)
         if captured and self.settings.auto_share in occasions:
             from convpersist.flows import compaction
@@ -133,8 +138,6 @@ class _Session:
             with _logged(self.location, self.call):
                 if notice := compaction.hand_off(self.repo, self.name, captured, self.call.summary):
                     self._remember(notice=notice)
-                    return True
-        return False
 
     def _capture(self, state: State, seconds: float) -> Captured | None:
         if not self.settings.capture:
@@ -150,7 +153,8 @@ class _Session:
             if (log := find_log(capturer.project, state.session, state.log)) is None:
                 return None
             reply, deadline = self.call.reply if own else "", time.monotonic() + seconds
-            occasion = Occasion(judge=True, live=own, ended=state.ended or not own, reply=reply, deadline=deadline)
+            ended = state.ended or state.session != self.name
+            occasion = Occasion(judge=True, live=own, ended=ended, reply=reply, deadline=deadline)
             captured = capturer.capture(log, occasion)
             if captured.complete and own:
                 self._remember(captured=stamp)

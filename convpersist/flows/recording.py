@@ -24,7 +24,7 @@ class Cleaner:
 
     def message(self, message: Message) -> Message:
         if message.role is Role.TOOL:
-            message.text = one_line(self.redact(message.text[: _CALL_LENGTH * 40]), _CALL_LENGTH)
+            message.text = one_line(self.redact(message.text), _CALL_LENGTH)
             message.output = self._output(message.output, message.outcome)
             message.files, message.todos = self._files(message.files), self._todos(message.todos)
         else:
@@ -145,6 +145,7 @@ class Recorder:
         for name in Amend._fields[1:] if revisions else ():
             if (value := getattr(amend, name)) is not None:
                 position = revisions[0 if name == "usage" else -1][0]
+                value = None if name == "usage" and not any(value) else value  # the tokens moved to a later message
                 if (saved := self._thread.get(position)) and getattr(saved, name) != value:
                     setattr(saved, name, value)
                     self._thread.put(position, saved)

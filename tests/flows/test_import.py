@@ -1,0 +1,72 @@
+import shutil
+
+import pytest
+
+from convpersist.document.redact import Redactor
+from tests import logs
+from tests.logs import Claude, Codex, snapshot, texts
+
+
+def usage(entry):
+    tokens = entry["tokens"]
+    if entry["harness"] == "claude":
+        return tokens["input_tokens"], tokens["output_tokens"], tokens["cache_read_input_tokens"]
+    cached = tokens["cached_input_tokens"]
+    return tokens["input_tokens"] - cached, tokens["output_tokens"], cached
+
+
+@pytest.mark.parametrize("by_path", [False, True])
+def test_the_samples_are_imported_as_they_were_said(clone, home, by_path):
+    logs.install_shop("/home/dev/shop" if by_path else clone.root)
+    reports = clone.json("import", *[home] * by_path)
+    assert sum(report["added"] for report in reports) == len(logs.EXPECTED)
+    for entry in logs.EXPECTED:
+        shown = clone.json("show", entry["session_id"])
+        assert texts(shown, "user") == entry["user_prompts"]
+        assert texts(shown, "assistant") == list(map(Redactor(), entry["assistant_replies"]))
+        assert texts(shown, "user", abandoned=True) == entry["rewound_prompts"]
+        assert texts(shown, "assistant", abandoned=True) == entry["rewound_replies"]
+        assert sorted(shown["files"]) == sorted(entry["files_edited"])
+        assert shown["parent"] == (entry["parent_id"] and clone.json("show", entry["parent_id"])["id"])
+        assert shown["thread"] == {None: "root", "fork": "fork", "subagent": "delegation"}[entry["relation"]]
+        assert (shown["status"], shown["scope"]) == ("archived", "local")
+        if entry["tokens"] and b"token" in logs.installed(entry).read_bytes():
+            assert tuple(shown["usage"][key] for key in ("input", "output", "cache_read")) == usage(entry)
+    assert clone.git("status", "--porcelain") == ""
+
+
+def test_importing_again_changes_no_byte_even_without_the_cache(clone):
+    logs.install_shop(clone.root)
+    clone.json("import")
+    before = snapshot(clone.private / "conversations")
+    for _ in range(2):
+        assert [(report["added"], report["updated"]) for report in clone.json("import")] == [(0, 0), (0, 0)]
+        assert snapshot(clone.private / "conversations") == before
+        shutil.rmtree(clone.private / "cache")
+
+
+@pytest.mark.parametrize("program", [Claude, Codex])
+def test_subfolders_worktrees_and_aliases_count_and_other_projects_do_not(clone, tmp_path, program):
+    clone.git("worktree", "add", "-q", str(tmp_path / "tree"))
+    places = {"sub": clone.root / "src", "tree": tmp_path / "tree", "old": tmp_path / "old", "no": f"{clone.root}-two"}
+    for id, cwd in places.items():
+        program(cwd, id).talk()
+    clone.json("import", env={"CONVPERSIST_PROJECT_ALIASES": str(tmp_path / "old")})
+    assert {row["session"].partition(":")[2] for row in clone.json("list", "--all")} == {"sub", "tree", "old"}
+
+
+def test_a_torn_last_line_gets_one_line_and_is_picked_up_later(clone):
+    session = Claude(clone.root).talk().user("And refunds?")
+    whole = session.path.read_bytes()
+    session.path.write_bytes(whole[:-30])
+    result = clone.run("import")
+    assert (result.code, len(result.err.splitlines())) == (0, 1)
+    session.path.write_bytes(whole)
+    assert clone.run("import").err == ""
+    assert texts(clone.json("show", session.id), "user") == [logs.GOAL, "And refunds?"]
+
+
+@pytest.mark.parametrize("arguments", [["missing.jsonl"], ["README.md"], ["--source", "nobody"]])
+def test_what_cannot_be_imported_gets_one_line(clone, arguments):
+    result = clone.spawn("import", *arguments)
+    assert (result.code, len(result.err.splitlines())) == (1, 1)
