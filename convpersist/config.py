@@ -74,10 +74,12 @@ def _read(path: str) -> list[tuple[str, object]]:
 
     from convpersist.encoding import decode
 
+    text = re.sub(r"\r\n?", "\n", decode(data).text)
     try:
-        table = tomllib.loads(re.sub(r"\r\n?", "\n", decode(data).text))
+        table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ConvpersistError(f"{path}: not valid TOML ({error}); correct that line") from None
+        hint = " (the file has no-break spaces, which TOML does not take for spaces)" * ("\xa0" in text)
+        raise ConvpersistError(f"{path}: not valid TOML ({error}); correct that line{hint}") from None
     return [(key.lower().replace("-", "_"), value) for key, value in table.items()]
 
 

@@ -41,6 +41,7 @@ def test_a_file_saved_on_windows(team, encoding):
         ('"a\\nb" = 1', "not a setting"),
         ("[convpersist]\nask_at = 1", "is a table"),
         ("ask_at =", "not valid TOML"),
+        ("ask_at =\xa01", "no-break spaces"),
         ("redact_patterns = ['(']", "not a regular expression"),
         ("redact_patterns = ['a{99999999999}']", "not a regular expression"),
         *((f"folder = '{path}'", "inside the repository") for path in ("../x", "/x", "~/x", "C:\\x", ".GIT./x", ".")),

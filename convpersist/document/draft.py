@@ -70,7 +70,8 @@ def parse(text: str, redact: Callable[[str], str]) -> Draft:
     text = re.sub(r"\r\n?", "\n", text).strip()
     if wrapped := re.fullmatch(r"(?is)(`{3,}+) ?(?:json|markdown|md|(?=\n(?:\{|---|# )))[ \t]*\n(.*)\n\1", text):
         text = wrapped[2].strip()
-    if not re.match(r'\{|\[\s*[\[{"\]]', text):
+    # A comment above JSON is refused with it, and not saved as prose.
+    if not re.match(r'(?://.*+\s*+|/\*.*+\s*+)*+\{|\[\s*[\[{"\]]', text):
         return _from_markdown(Document("", Decoded(redact(text))))
     try:
         data = json.loads(text, object_pairs_hook=_without_repeats)

@@ -45,6 +45,7 @@ def test_files_may_be_objects():
         ('{"topic": "menu",}', "not valid JSON"),
         ('{"next": "a", "next": "b"}', "twice"),
         (f"[{JSON}]", "JSON list"),
+        (f"// exported\n{JSON}", "not valid JSON"),
         ("---\ntopic: menu\nWe chose crêpes", "never ends"),
     ],
 )
