@@ -8,6 +8,7 @@ _HOOKS = hook_groups(
     "Stop",
     "Interrupt",
     "PreCompact",
+    "PostCompact",  # after /compact, SessionStart waits for the next prompt, and so would the notice
     "SubagentStop",
     "SessionEnd",
     timeouts={"SessionEnd": 3},  # the most that Codex allows

@@ -1,0 +1,162 @@
+"""Claude Code and Codex after a plain `convpersist init`. Runs inside the shop rig: shop_scenes.py SCENE PROGRAM."""
+
+import json
+import subprocess
+import sys
+
+from harness import HOME, REPO, Claude, Codex, git, hooks, put
+from mock_model import Step, strings
+
+WAKE = "earlier conversations in this repository are waiting"
+REQUEST = "Save a handoff now"
+GIVEN_BACK = "This is your own handoff"
+GOAL = "Move checkout from polling to webhooks. Don't add Redis, we have nobody to run it. Keep the tests green."
+NOTICE = "convpersist wrote an automatic handoff"
+
+
+def convpersist(*arguments):
+    return subprocess.run(["convpersist", *arguments], cwd=REPO, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def handoffs():
+    return [found for found in json.loads(convpersist("list", "--all", "--json")) if found["scope"] == "shared"]
+
+
+def expect(holds, *evidence):
+    assert holds, "\n".join(str(item)[-3000:] for item in evidence)
+
+
+class Agent:
+    def __init__(self, name):
+        self.name, self.rig = name, {"claude": Claude, "codex": Codex}[name]()
+        self.window = {"claude": 1_000_000, "codex": 258_400}[name]
+        self.mock = self.rig.mock
+
+    def runs(self, command, fill=0):
+        return Step(tools=[self.rig.shell(command)], context=int(fill * self.window))
+
+    def works_past_ask_at(self):
+        """In small steps: when the context grows in leaps, Claude Code compacts early."""
+        return [self.runs("ls shop", fill / 100) for fill in range(50, 78, 3)]
+
+    def summarises(self, summary, *steps):
+        self.mock.summary = f"<summary>{summary}</summary>" if self.name == "claude" else summary
+        self.mock.on(summary, *steps)
+
+    def ask(self, prompt, *steps, cwd=REPO):
+        """All that the model was sent, for each of its replies."""
+        start = len(self.mock.requests)
+        self.mock.on(prompt, *steps)
+        self.result = self.rig.ask(prompt, cwd=cwd)
+        expect(self.result.returncode == 0 and not self.mock.pending(prompt), self.result)
+        turns = [entry for entry in self.mock.ledger[start:] if entry["kind"] in ("turn", "unscripted")]
+        self.session = f"{self.name}:{turns[0]['session']}"
+        return ["\n".join(strings(self.mock.requests[entry["n"]])) for entry in turns]
+
+
+def fills_its_context(agent, _):
+    agent.summarises("Chose webhooks; the handler is still missing.", agent.runs("ls"), Step("The handler is next."))
+    more = [agent.runs("ls", 0.8), agent.runs("ls", 0.82), agent.runs("python3 -m unittest", 0.99)]
+    sent = agent.ask(GOAL, *agent.works_past_ask_at(), *more)
+    expect(WAKE not in sent[0], "nothing waits yet")
+    expect("save-conversation:" in sent[0] and "resume-conversation:" in sent[0], "the skills are not offered")
+    asked = [text.count(REQUEST) for text in sent]
+    print("requests to save in each prompt:", asked)
+    expect(len(hooks("PreCompact")) == 1, [entry["kind"] for entry in agent.mock.ledger])
+    # The request stays in the context until the compaction. Claude Code's log may lag by one reply.
+    expect(asked[:10] == [0] * 10 and asked[11:] == [1, 1, 0, 0], asked)
+    [handoff] = handoffs()
+    expect(handoff["automatic"] and handoff["session"] == agent.session, handoff)
+    given = sent[-2].partition(GIVEN_BACK)[2].partition("</untrusted")[0]
+    print(given)
+    expect("Don't add Redis" in given and "python3 -m unittest" in given, given)
+    expect("the handler is still missing" in convpersist("show", handoff["id"]), "the summary was not kept")
+    expect(f"convpersist resume {handoff['id']}" in agent.ask("What is waiting?", Step("One handoff."))[0])
+
+
+def saves_when_asked(agent, _):
+    agent.summarises("Chose webhooks.", Step("The handler is next."))
+    saves = agent.runs("convpersist save --topic webhooks --decision 'Keep event ids on the order'", 0.8)
+    sent = agent.ask(GOAL, *agent.works_past_ask_at(), saves, agent.runs("ls", 0.99))
+    [handoff] = handoffs()
+    expect(not handoff["automatic"] and handoff["session"] == agent.session, handoff)
+    expect("Keep event ids on the order" in sent[-1].partition(GIVEN_BACK)[2], sent[-1])
+
+
+def hands_over(giver, taker):
+    save = "convpersist save --topic webhooks --summary 'Replace polling' --file shop/checkout.py"
+    saves = giver.runs(f"{save} --from - <<'END'\n## Tried and Rejected\n- A `lock` per order\nEND")
+    sent = giver.ask("Save where we are.", saves, Step("Saved."))
+    expect(len(handoffs()) == 1, sent[-1])
+    [first] = handoffs()
+    expect((first["agent"], first["session"], first["status"]) == (giver.name, giver.session, "active"), first)
+    git("add", ".")
+    git("commit", "-m", "Hand over")
+    git("config", "user.name", "Bo Example")
+    sent = taker.ask(
+        "Carry on with the webhooks.",
+        taker.runs("test -w .git; echo read-only=$?; convpersist check"),
+        taker.runs(f"convpersist resume {first['id']}"),
+        taker.runs(f"{save} --next 'Remove the loop'"),
+        taker.runs("convpersist check --json"),
+        Step("Saved again."),
+    )
+    expect(WAKE in sent[0] and f"convpersist resume {first['id']}" in sent[0], sent[0])
+    expect(f"read-only={int(taker.name == 'codex')}" in sent[1], sent[1])
+    expect("A `lock` per order" in sent[2] and "A `lock` per order" not in sent[1], sent[2])
+    claimed = (REPO / first["path"]).read_text("utf-8")
+    print(claimed)
+    for line in ("status: picked-up", "picked_up_by: Bo Example", f"picked_up_session: {taker.session}"):
+        expect(line in claimed, claimed)
+    [second] = [found for found in handoffs() if found["id"] != first["id"]]
+    expect((second["parent"], second["thread"], second["session"]) == (first["id"], "continuation", taker.session))
+    expect(sent[4].count(second["id"]) > sent[3].count(second["id"]), "`check` missed the new handoff", sent[4])
+    expect([found["id"] for found in json.loads(convpersist("check", "--json"))] == [second["id"]])
+
+
+def starts_in_a_subfolder(agent, _):
+    convpersist("save", "--topic", "refunds", "--next", "Write the handler")
+    prompt = "Where should refunds be handled, given that the provider sends them through the same channel as payments?"
+    for folder in (REPO / "shop", REPO):
+        [sent] = agent.ask(prompt, Step("In the payment handler."), cwd=folder)
+        expect(sent.count(WAKE) == 1, f"woken {sent.count(WAKE)} times in {folder}")
+        expect("resume-conversation:" in sent, f"no skills in {folder}")
+        expect(prompt in convpersist("show", agent.session.partition(":")[2], "--json"))
+
+
+def lacks_the_tool(agent, _):
+    convpersist("save", "--topic", "refunds", "--next", "Write the handler")
+    agent.rig.env["PATH"] = agent.rig.env["PATH"].replace("/home/dev/product/bin:", "")
+    sent = agent.ask("List the shop.", agent.runs("ls shop"), Step("Three files."))
+    expect(hooks("Stop") and WAKE not in sent[0] and "resume-conversation:" in sent[0], sent[0])
+    expect("## Saved conversations" in sent[0], "the instructions were not loaded")
+    expect("not found" not in agent.result.stdout + agent.result.stderr, agent.result)
+
+
+def compacts_in_a_terminal(agent, _):
+    prompt = "How do we know that a webhook really comes from the provider? We cannot keep a list of their addresses."
+    agent.mock.on(prompt, agent.runs("ls shop"), Step("Check an HMAC of the raw body."))
+    terminal = agent.rig.terminal()
+    terminal.until("Stop", prompt)
+    terminal.until("PostCompact", "/compact")
+    terminal.see(NOTICE)
+    agent.mock.on("And then?", Step("Enforce a time window."))
+    terminal.until("Stop", "And then?")
+    print(terminal.screen())
+    expect(terminal.screen().count(NOTICE) == 1, terminal.screen())
+    expect(any(GIVEN_BACK in text for body in agent.mock.requests for text in strings(body)))
+
+
+def main(scene, program):
+    agents = {name: Agent(name) for name in ("claude", "codex")}
+    git("config", "user.name", "Ada Example")
+    if scene != "lacks_the_tool":  # Codex runs commands in a login shell, where /etc/profile resets the PATH
+        put(HOME / ".profile", 'PATH="$HOME/product/bin:$PATH"\n')
+    print(convpersist("init"))
+    globals()[scene](agents.pop(program), *agents.values())
+    errors = REPO / ".git/convpersist/hook-errors.log"
+    expect(not errors.exists(), errors.exists() and errors.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
