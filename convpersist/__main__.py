@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import gc
+import os
 import sys
 
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"]:
+        # A hook lives for milliseconds. Collecting garbage, and tidying up at exit, would add a tenth to that.
+        gc.set_threshold(200_000)
         from convpersist.hooks import agent
 
         agent.main(sys.argv[2:])
+        os._exit(0)
     else:
         from convpersist.cli import app
 

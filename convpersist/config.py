@@ -3,8 +3,6 @@
 Hooks load this after every tool call, so it imports next to nothing until a settings file exists.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -43,13 +41,18 @@ def user_file() -> str:
     return os.path.join(base, "convpersist", "config.toml")
 
 
-def load(root: str | os.PathLike[str]) -> Config:
+def ask_at(root: str) -> float:
+    """The one setting that is needed after every tool call. Only a file that mentions it is parsed."""
+    return load(root, mentioning=b"ask").ask_at
+
+
+def load(root: str | os.PathLike[str], mentioning: bytes = b"") -> Config:
     team_file, own_file = os.path.join(root, TEAM_FILE), user_file()
     if os.path.islink(team_file) and not os.path.realpath(team_file).startswith(os.path.realpath(root) + os.sep):
         raise ConvpersistError(f"{team_file} is a link that leads out of the repository; replace it with a real file")
     names = {key: f"CONVPERSIST_{key.upper()}" for key in Config._fields}
-    given = [(team_file, key, value) for key, value in _read(team_file)]
-    given += [(own_file, key, value) for key, value in _read(own_file)]
+    given = [(team_file, key, value) for key, value in _read(team_file, mentioning)]
+    given += [(own_file, key, value) for key, value in _read(own_file, mentioning)]
     given += [(name, key, os.environ[name]) for key, name in names.items() if os.environ.get(name)]
     values: dict[str, Any] = {}
     for origin, key, raw in given:
@@ -64,11 +67,13 @@ def load(root: str | os.PathLike[str]) -> Config:
     return Config(**values)
 
 
-def _read(path: str) -> list[tuple[str, object]]:
+def _read(path: str, mentioning: bytes) -> list[tuple[str, object]]:
     try:
         with open(path, "rb") as file:
             data = file.read()
     except (FileNotFoundError, NotADirectoryError):
+        return []
+    if mentioning not in data.replace(b"\0", b"").lower():
         return []
     import tomllib
 

@@ -1,7 +1,5 @@
 """Bytes as editors save them, to text and back to the same bytes."""
 
-from __future__ import annotations
-
 import codecs
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 This module and each program's `hooks` run after every tool call: they import neither the model nor pathlib.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol

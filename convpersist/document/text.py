@@ -85,3 +85,12 @@ def slug(text: str, limit: int) -> str:
     # Limits on file names count bytes.
     head = name.encode()[: limit + 1].decode("utf-8", "ignore")
     return name if len(name.encode()) <= limit else (head.rpartition("-")[0] or head[:-1])
+
+
+def fold(text: str) -> str:
+    """For comparing names. macOS spells accents in file names as two characters."""
+    if text.isascii():
+        return text.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFC", text).casefold()

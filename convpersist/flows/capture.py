@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
 import os
 import time
@@ -21,11 +20,12 @@ from convpersist.document.text import one_line
 from convpersist.flows import digest
 from convpersist.flows.digest import Digest
 from convpersist.flows.recording import Cleaner, Recorder
+from convpersist.flows.summing import Summing
 from convpersist.model import Conversation, Kind, Label, Message, Role, Status, Thread
 from convpersist.storage import cursors, documents, folders, lock
 from convpersist.storage.cursors import Progress
 from convpersist.storage.repository import Repository
-from convpersist.storage.threads import ThreadFiles
+from convpersist.storage.threads import Position, ThreadFiles
 from convpersist.storage.transcripts import Transcripts
 
 Entry = Message | Amend | Rewind
@@ -128,17 +128,20 @@ class _Capture:
             path, blank = self._blank(prompt)
             entries = itertools.chain(opening, entries)
         thread = ThreadFiles(self.repo, path, blank)
-        recorder = Recorder(thread, self.progress.first_part if self.progress and self.incremental else 1)
+        start = Position(*self.progress.summed_to) if self.progress else Position(1, 0)
+        recorder = Recorder(thread, start.part if self.incremental else 1)
+        summing = Summing(thread, start, self.progress.digest if self.progress else None)
         for entry in entries:
             recorder.record(entry)
+            summing.keep_up()
         if self.cursor.complete:
             recorder.early_reply(self.cleaner.redact(self.occasion.reply), times.now())
-        first_part, sealed, summed = self._sum_up(thread)
+        summed_to, sealed, summed = summing.finish()
         thread.save(self._described(thread.first(), summed, grew=bool(recorder.added)))
         last = thread.numbers[-1]
         size = os.stat(folders.part_path(path, last)).st_size
         version = self.log.version * self.cursor.complete
-        progress = Progress(folders.id_of(path), version, self.cursor.state, first_part, sealed, last, size)
+        progress = Progress(folders.id_of(path), version, self.cursor.state, summed_to, sealed, last, size)
         cursors.save(self.repo, self.session, progress)
         result = Result.ADDED if blank else Result.UPDATED if thread.written else Result.UNCHANGED
         return self._result(result, path, summed)
@@ -191,19 +194,6 @@ class _Capture:
         conversation.branch = self.cleaner.redact(self.facts.branch or "")
         conversation.kind, conversation.automatic = Kind.TRANSCRIPT, True
         return path, Document.new(conversation)
-
-    def _sum_up(self, thread: ThreadFiles) -> tuple[int, dict[str, object], Digest]:
-        """The digest, and a copy of it from before the last two parts, from which the next capture goes on."""
-        known = self.progress
-        usable = known and known.first_part <= (thread.earliest_change or known.first_part)
-        start, summed = (known.first_part, Digest(known.digest)) if known and usable else (1, Digest())
-        first_part = max(thread.numbers[-2:][0], start)
-        for _, message in thread.entries(start, first_part - 1):
-            summed.add(message)
-        sealed = copy.deepcopy(vars(summed))
-        for _, message in thread.entries(first_part):
-            summed.add(message)
-        return first_part, sealed, summed
 
     def _described(self, document: Document, summed: Digest, *, grew: bool) -> Document:
         saved, facts, redact = document.header(), self.facts, self.cleaner.redact

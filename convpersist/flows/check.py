@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from convpersist import times
 from convpersist.document.fence import command, fenced
-from convpersist.document.text import one_line
-from convpersist.index.catalog import CONTINUED, COVERED, Catalog, fold
-from convpersist.model import Conversation, Kind, Status
+from convpersist.document.text import fold, one_line
+from convpersist.index.catalog import CONTINUED, COVERED, Catalog
 from convpersist.storage import sessions
 from convpersist.storage.repository import Repository
 
+if TYPE_CHECKING:
+    from convpersist.model import Conversation
+
 WAKE_LIMIT = 3
 WAKE_CHARACTERS = 2000
-_POOL = 40
+_POOL = 25
 _OPEN = f"c.touched >= ? AND NOT {CONTINUED} AND NOT {COVERED} AND (c.kind != 'transcript' OR c.thread != 'delegation')"
 _CAPTURE = "(c.kind = 'transcript' AND c.scope = 'local')"
 _RECENT = "c.touched DESC, c.id DESC"
@@ -35,13 +38,16 @@ def waiting(
     where: str = "1",
     values: tuple[object, ...] = (),
 ) -> list[Conversation]:
-    """With `relevance` (0 to 1, by id), only those conversations. An interrupted claim has the status `picked-up`."""
+    """With `relevance` (0 to 1, by id), only those conversations. An interrupted claim has the status `picked-up`.
+
+    The results are those of `Catalog.peek`.
+    """
     repo = catalog.repo
     branch, pool = repo.branch(), None if limit is None or relevance is not None else max(limit, _POOL)
 
     def select(condition: str, *more: object, most: int | None = pool) -> list[Conversation]:
         sql = f"{condition} AND {_OPEN} AND {where}"
-        return catalog.select(sql, *more, stale_before(repo), *values, order=_RECENT, limit=most)
+        return catalog.peek(sql, *more, stale_before(repo), *values, order=_RECENT, limit=most)
 
     # Ranking favours this branch and the recent, so the best few are among the latest of both, however many wait.
     found = select(f"c.status = 'active' AND NOT {_CAPTURE}")
@@ -55,8 +61,7 @@ def waiting(
         claim for claim in claims if claim.picked_up_by and not claim_is_live(repo, claim) and is_mine(repo, claim)
     ]
     candidates = [c for c in {c.id: c for c in found}.values() if relevance is None or c.id in relevance]
-    # Asking git who is here takes a process, which is wasted where all have one author.
-    person = repo.person if len({c.author for c in candidates}) > 1 else None
+    person = repo.likely_person() if candidates[1:] else None
     candidates.sort(key=lambda c: -_score(c, branch, agent, person) - 20 * (relevance or {}).get(c.id, 0))
     return candidates[:limit]
 
@@ -77,8 +82,8 @@ def _score(conversation: Conversation, branch: str | None, agent: str | None, pe
     return (
         5 * bool(branch and conversation.branch == branch)
         + 2 * (not conversation.automatic)
-        + 1 * (conversation.kind is not Kind.TRANSCRIPT)
-        + 1 * (conversation.status is Status.PICKED_UP)
+        + 1 * (conversation.kind != "transcript")
+        + 1 * (conversation.status == "picked-up")
         + 1 * bool(agent and fold(conversation.agent or "").startswith(fold(agent)))
         + 1 * bool(person and conversation.author == person)
         + 3 / (1 + days / 2)
@@ -89,8 +94,8 @@ def facts(conversation: Conversation) -> str:
     """Who, where and when, in a few words."""
     c = conversation
     words = [
-        "interrupted" if c.status is Status.PICKED_UP else "",
-        "unfinished session" if c.kind is Kind.TRANSCRIPT else "automatic" if c.automatic else "",
+        "interrupted" if c.status == "picked-up" else "",
+        "unfinished session" if c.kind == "transcript" else "automatic" if c.automatic else "",
         " with ".join(one_line(name, 30) for name in (c.author, c.agent) if name),
         f"on {one_line(c.ref or c.branch or '', 50)}" if c.ref or c.branch else "",
         times.age(c.last_updated),

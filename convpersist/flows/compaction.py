@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from convpersist.document import files
 from convpersist.document.draft import Draft
+from convpersist.document.text import one_line
 from convpersist.flows import brief, drift, save, show
 from convpersist.flows.capture import Captured
 from convpersist.index.catalog import Catalog
@@ -39,4 +40,5 @@ def give_back(repo: Repository, session: str, budget: int) -> str:
             return ""
         changes = drift.since(repo, found, show.document_of(catalog, found)).lines()
         text = brief.brief(catalog, found, changes, budget)
-    return f"convpersist: the context was compacted. This is your own handoff from before that.\n{text}"
+    name = one_line(found.id, 100)
+    return f"convpersist: the context was compacted. This is your own handoff from before that, {name}.\n{text}"

@@ -26,7 +26,7 @@ def request(location: Location, call: Call) -> str:
     if not call.may_ask or call.in_subagent or sessions.was_asked(location, session):
         return ""
     fill = agents.hooks(call.program).fill(call)
-    if fill is None or not 0 < config.load(location.root).ask_at <= fill.share:
+    if fill is None or not 0 < config.ask_at(location.root) <= fill.share:
         return ""
     state = sessions.load(location, session)
     if (state and state.spent_fill == fill.mark) or not sessions.mark_asked(location, session):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from convpersist.document.text import fold
 from convpersist.flows import check
 from convpersist.flows import session as agent_session
 from convpersist.index import filters
-from convpersist.index.catalog import COVERED, Catalog, fold
+from convpersist.index.catalog import COVERED, Catalog
 from convpersist.index.filters import Filters
 from convpersist.model import Conversation
 
@@ -31,6 +32,7 @@ def waiting(
         shares = {id: sum(word in text for word in words) / len(words) for id, text in texts.items()}
         relevance = {id: share for id, share in shares.items() if share}
     agent = agent_session.program(session)
-    return check.waiting(
+    found = check.waiting(
         catalog, limit=limit, agent=agent, session=session, relevance=relevance, where=where.sql, values=where.values
     )
+    return [conversation for peeked in found if (conversation := catalog.get(peeked.id))]

@@ -18,6 +18,7 @@ from convpersist.storage.sessions import State
 if TYPE_CHECKING:
     from convpersist.flows.capture import Captured
 
+_COMPACTION = (Moment.BEFORE_COMPACTION, Moment.SUMMARISED, Moment.AFTER_COMPACTION)
 _CATCH_UP_SECONDS = 1.0
 _SESSION_END_SECONDS = 2.0  # Codex allows three
 _CAPTURE_SECONDS = 20.0
@@ -154,7 +155,9 @@ class _Session:
                 return None
             reply, deadline = self.call.reply if own else "", time.monotonic() + seconds
             ended = state.ended or state.session != self.name
-            occasion = Occasion(judge=True, live=own, ended=ended, reply=reply, deadline=deadline)
+            # A full context is worth saving, however few words filled it.
+            full = own and self.call.moment in _COMPACTION
+            occasion = Occasion(judge=True, live=own, ended=ended, any_length=full, reply=reply, deadline=deadline)
             captured = capturer.capture(log, occasion)
             if captured.complete and own:
                 self._remember(captured=stamp)

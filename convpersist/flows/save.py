@@ -13,13 +13,13 @@ from convpersist.document.draft import Draft
 from convpersist.document.file import SUMMARY_LENGTH, Document
 from convpersist.document.frontmatter import Value
 from convpersist.document.sections import Title
-from convpersist.document.text import one_line
+from convpersist.document.text import fold, one_line
 from convpersist.errors import ConvpersistError
 from convpersist.flows import session as agent_session
 from convpersist.flows import templates
 from convpersist.flows.results import extend
 from convpersist.index import lookup
-from convpersist.index.catalog import CONTINUED, Catalog, fold
+from convpersist.index.catalog import CONTINUED, Catalog
 from convpersist.model import Conversation, Kind, Scope, Status, Thread
 from convpersist.storage import atomic, content, documents, folders
 from convpersist.storage.repository import Repository

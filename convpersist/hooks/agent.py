@@ -13,7 +13,7 @@ def main(arguments: list[str]) -> None:
     """It never fails, whatever its arguments or input: exit status 2 would swallow the user's prompt."""
     try:
         if sys.stdin.isatty() or "--help" in arguments:
-            print(__doc__)
+            print(__doc__, flush=True)
         elif text := respond(sys.stdin.buffer.read()):
             sys.stdout.buffer.write(text.encode("utf-8", "replace") + b"\n")
             sys.stdout.flush()

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Self
 
-from convpersist.errors import ConvpersistError
-from convpersist.index import copies
-from convpersist.index.copies import Copy, Place
-from convpersist.index.database import Database, transaction
-from convpersist.model import Conversation
+from convpersist.index.database import Database, changes, loads, storable, transaction
 from convpersist.storage import folders
 from convpersist.storage.repository import Repository
+
+if TYPE_CHECKING:
+    from convpersist.index.copies import Copy
+    from convpersist.model import Conversation
 
 _SCHEMA = """
 CREATE TABLE copies (key TEXT PRIMARY KEY, stamp TEXT, id TEXT, place INTEGER, record TEXT, problem TEXT);
@@ -57,21 +58,38 @@ class Catalog:
         self._database.run(self._refresh)
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        return self._database.run(lambda connection: connection.execute(sql, _storable(values)).fetchall())
+        return self._database.run(lambda connection: connection.execute(sql, storable(values)).fetchall())
+
+    def peek(self, where: str, *values: object, order: str = NEWEST, limit: int | None = None) -> list[Conversation]:
+        """Like `select`, but the results only look like conversations: their enums are plain text.
+
+        That spares a wake-up the import of the model, which is a fifth of its time.
+        """
+        return self._found(lambda fields: SimpleNamespace(**fields), where, values, order, limit)
 
     def select(self, where: str, *values: object, order: str = NEWEST, limit: int | None = None) -> list[Conversation]:
         """`where` and `order` are our own SQL. Anything that a user wrote goes in `values`."""
+        from convpersist.index import copies
+
+        return self._found(copies.from_fields, where, values, order, limit)
+
+    def _found(
+        self, build: Callable[[Any], Any], where: str, values: Sequence[object], order: str, limit: int | None
+    ) -> list[Conversation]:
         sql = f"SELECT record FROM conversations c WHERE {where} ORDER BY {order} LIMIT ?"
-        arguments = _storable([*values, -1 if limit is None else min(limit, 2**62)])
+        arguments = storable([*values, -1 if limit is None else min(limit, 2**62)])
         return self._database.run(
-            lambda connection: [copies.loads(row[0]) for row in connection.execute(sql, arguments)]
+            lambda connection: [build(loads(row[0])) for row in connection.execute(sql, arguments)]
         )
 
     def get(self, id: str) -> Conversation | None:
         return next(iter(self.select("c.id = ?", id)), None)
 
     def copies(self, id: str) -> list[Copy]:
-        return copies.in_order(self._database.run(lambda connection: _copies(connection, id)))
+        """The one that gives the text first."""
+        from convpersist.index import copies
+
+        return self._database.run(lambda connection: copies.of(connection, id))
 
     def __contains__(self, id: object) -> bool:
         """Whether the id is taken, on a file system that ignores case too."""
@@ -82,73 +100,19 @@ class Catalog:
         return sorted(row[0] for row in self.rows("SELECT problem FROM copies WHERE problem IS NOT NULL"))
 
     def _refresh(self, connection: sqlite3.Connection) -> None:
-        if self._differences(connection) is None:
+        version = connection.execute("PRAGMA data_version").fetchone()
+        if not (differences := self._differences(connection)):
             return
+        from convpersist.index import entering
+
         with transaction(connection):
-            # Another process may have done the work while we waited, and from files newer than those we saw.
-            dirty: set[str] = set()
-            for key, stamp in (self._differences(connection) or {}).items():
-                dirty.add(folders.id_of(key))
-                if stamp is None:
-                    connection.execute("DELETE FROM copies WHERE key = ?", (key,))
-                else:
-                    connection.execute("REPLACE INTO copies VALUES (?, ?, ?, ?, ?, ?)", self._row(key, stamp))
-            for id in dirty:
-                _reconcile(connection, id)
+            if connection.execute("PRAGMA data_version").fetchone() != version:
+                # Another process did the work while we waited, and from files newer than those we saw.
+                differences = self._differences(connection)
+            entering.enter(self.repo, connection, differences)
 
-    def _differences(self, connection: sqlite3.Connection) -> dict[str, str | None] | None:
-        """The new stamp of each copy that changed, with None for one that is gone."""
+    def _differences(self, connection: sqlite3.Connection) -> dict[str, str | None]:
+        """The new stamp of each file that changed, with None for one that is gone."""
         known = dict(connection.execute("SELECT key, stamp FROM copies INDEXED BY copies_stamps"))
-        current = copies.stamps(self.repo)
-        if known == current:
-            return None
-        changed = {_storable([key])[0]: stamp for key, stamp in current.items() if known.get(key) != stamp}
-        return {**dict.fromkeys(known.keys() - current.keys()), **changed}
-
-    def _row(self, key: str, stamp: str) -> list[Any]:
-        record = problem = None
-        try:
-            conversation = copies.read(self.repo, key)
-            record = copies.dumps(conversation)
-            if conversation.warnings:
-                problem = f"{self.repo.display(key)}: {conversation.warnings[0]}"
-        except ConvpersistError as error:
-            problem = str(error).replace(key, self.repo.display(key))
-        return _storable([key, stamp, folders.id_of(key), copies.place_of(self.repo, key), record, problem])
-
-
-def fold(text: str) -> str:
-    """For comparing names. macOS spells accents in file names as two characters."""
-    if text.isascii():
-        return text.lower()
-    import unicodedata
-
-    return unicodedata.normalize("NFC", text).casefold()
-
-
-def _storable(values: Sequence[object]) -> list[Any]:
-    """SQLite refuses the lone surrogates that stand for undecodable bytes."""
-    return [
-        value.encode("utf-8", "replace").decode() if isinstance(value, str) and not value.isascii() else value
-        for value in values
-    ]
-
-
-def _copies(connection: sqlite3.Connection, id: str) -> list[Copy]:
-    sql = "SELECT key, place, stamp, record FROM copies WHERE id = ? AND record IS NOT NULL"
-    return [
-        Copy(key, Place(place), stamp, copies.loads(record))
-        for key, place, stamp, record in connection.execute(sql, (id,))
-    ]
-
-
-def _reconcile(connection: sqlite3.Connection, id: str) -> None:
-    if not (found := _copies(connection, id)):
-        connection.execute("DELETE FROM conversations WHERE id = ?", (id,))
-        return
-    c = copies.reconcile(found)
-    source = c.source or (c.session or "").partition(":")[0]
-    touched = max(c.last_updated or "", c.status_changed or "")
-    row = [id, fold(id), c.status, c.kind, c.scope, c.thread, c.automatic, fold(c.agent or ""), fold(c.author or "")]
-    row += [c.branch, fold(source), c.session, c.parent, c.picked_up_session, c.last_updated, touched, copies.dumps(c)]
-    connection.execute(f"REPLACE INTO conversations VALUES ({', '.join('?' * len(row))})", _storable(row))
+        current = folders.scan(str(self.repo.shared)) | folders.scan(str(self.repo.local))
+        return changes(known, current)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import sqlite3
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from convpersist import times
 from convpersist.errors import ConvpersistError
-from convpersist.index.database import Damaged
+from convpersist.index.database import Damaged, loads
 from convpersist.model import Conversation, Kind, Scope, Status, Thread
-from convpersist.storage import folders
 from convpersist.storage.repository import Repository
 
 
@@ -29,18 +29,6 @@ class Copy(NamedTuple):
     conversation: Conversation
 
 
-def stamps(repo: Repository) -> dict[str, str]:
-    """Every copy's key, with a stamp that changes whenever it does."""
-    found = {}
-    for folder in (repo.shared, repo.local):
-        for entry in folders.scan(str(folder)):
-            try:
-                found[entry.path] = folders.stamp(entry.stat(follow_symlinks=False))
-            except FileNotFoundError:
-                continue
-    return found
-
-
 def place_of(repo: Repository, key: str) -> Place:
     return Place.LOCAL if key.startswith(os.path.join(repo.local, "")) else Place.SHARED
 
@@ -53,25 +41,30 @@ def read(repo: Repository, key: str) -> Conversation:
         if not conversation.created:
             conversation.created = conversation.last_updated = times.from_epoch(os.stat(key).st_mtime)
     except OSError as error:
+        if "\ufffd" in key:
+            raise ConvpersistError(f"{key} has a name that is not UTF-8, and was not read; rename it") from None
         raise ConvpersistError(f"{key} cannot be read ({error.strerror}); check its permissions") from None
     conversation.path = key
     conversation.scope = Scope.LOCAL if place_of(repo, key) is Place.LOCAL else Scope.SHARED
     return conversation
 
 
-def in_order(copies: list[Copy]) -> list[Copy]:
+def of(connection: sqlite3.Connection, id: str) -> list[Copy]:
     """The one that gives the text first: a handoff before its transcript, and anything before an attachment."""
 
     def rank(copy: Copy) -> tuple[bool, int, bool, str]:
         kind = copy.conversation.kind
         return kind is Kind.ATTACHMENT, copy.place, kind is Kind.TRANSCRIPT, copy.key
 
-    return sorted(copies, key=rank)
+    rows = connection.execute("SELECT key, place, stamp, record FROM copies WHERE id = ? AND record IS NOT NULL", (id,))
+    return sorted(
+        (Copy(key, Place(place), stamp, from_fields(loads(record))) for key, place, stamp, record in rows), key=rank
+    )
 
 
 def reconcile(copies: list[Copy]) -> Conversation:
     """The text of the first copy, with the status that was changed last."""
-    ordered = [copy.conversation for copy in in_order(copies)]
+    ordered = [copy.conversation for copy in copies]
     result = ordered[0]
     latest = max(ordered, key=lambda conversation: conversation.status_changed or "")
     for name in ("status", "status_changed", "picked_up_by", "picked_up_session"):
@@ -80,12 +73,12 @@ def reconcile(copies: list[Copy]) -> Conversation:
 
 
 def dumps(conversation: Conversation) -> str:
-    return json.dumps([getattr(conversation, name) for name in Conversation.__slots__])
+    return json.dumps({name: getattr(conversation, name) for name in Conversation.__slots__})
 
 
-def loads(record: str) -> Conversation:
+def from_fields(fields: dict[str, Any]) -> Conversation:
     try:
-        found = Conversation(*json.loads(record))
+        found = Conversation(**fields)
         found.status, found.scope = Status(found.status), Scope(found.scope)
         found.thread, found.kind = Thread(found.thread), Kind(found.kind)
     except (ValueError, TypeError) as error:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from convpersist import __version__
 from convpersist.errors import ConvpersistError
@@ -144,3 +145,26 @@ def delete(path: Path) -> None:
         import shutil
 
         shutil.rmtree(path, ignore_errors=True)
+
+
+def changes(known: dict[str, str], current: dict[str, str]) -> dict[str, str | None]:
+    """The new stamp of each key that changed, with None for one that is gone."""
+    if known == current:
+        return {}
+    changed = {key: stamp for key, stamp in current.items() if known.get(key) != stamp}
+    return {**dict.fromkeys(known.keys() - current.keys()), **changed}
+
+
+def loads(record: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(record))
+    except (ValueError, TypeError) as error:
+        raise Damaged from error
+
+
+def storable(values: Iterable[object]) -> list[Any]:
+    """SQLite refuses the lone surrogates that stand for undecodable bytes."""
+    return [
+        value.encode("utf-8", "replace").decode() if isinstance(value, str) and not value.isascii() else value
+        for value in values
+    ]

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypedDict
 
 from convpersist import times
 from convpersist.document import header
+from convpersist.document.text import fold
 from convpersist.errors import ConvpersistError
-from convpersist.index.catalog import fold
 
 
 class Filters(TypedDict, total=False):

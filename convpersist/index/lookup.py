@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from convpersist.document.text import fold
 from convpersist.errors import ConvpersistError
-from convpersist.index.catalog import COVERED, Catalog, fold
+from convpersist.index.catalog import COVERED, Catalog
 from convpersist.model import Conversation, Kind
 from convpersist.storage import folders
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ class Progress(NamedTuple):
     id: str  # of the transcript; empty while the log is too short to be saved
     version: str  # of the log when it was last read to its end
     reader: dict[str, Any]
-    first_part: int = 1  # the parts before it are summed up in `digest`
+    summed_to: Sequence[int] = (1, 0)  # the part and the place before which the messages are summed up in `digest`
     digest: dict[str, Any] | None = None
     last_part: int = 1
     size: int = 0  # of the last part, to notice that someone has cut it

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 import zlib
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from pathlib import Path
 
 PARTS = ".parts"
@@ -13,6 +14,7 @@ ATTACHMENTS = "attachments"
 _ENDINGS = (".md", ".markdown")
 _NOT_CONVERSATIONS = {"readme", "index", "template", "conversation-template", "agents", "claude"}
 _MAX_DEPTH = 8
+_SECOND = 10**9
 
 
 def id_of(path: str | os.PathLike[str]) -> str:
@@ -24,31 +26,43 @@ def is_conversation(name: str) -> bool:
     return lower.endswith(_ENDINGS) and name[0] not in "._" and lower.rpartition(".")[0] not in _NOT_CONVERSATIONS
 
 
-def scan(folder: str, depth: int = 0) -> Iterator[os.DirEntry[str]]:
-    """The conversation files in and below a folder. Links are not followed."""
-    try:
-        with os.scandir(folder) as listing:
-            entries = list(listing)
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    for entry in entries:
-        name = entry.name
-        if not entry.is_dir(follow_symlinks=False):
+def scan(folder: str, depth: int = 0) -> dict[str, str]:
+    """The conversation files in and below a folder, each with its `stamp`. Links are not followed."""
+    found: dict[str, str] = {}
+    prefix, now = os.path.join(folder, ""), time.time_ns()
+    with contextlib.ExitStack() as stack, contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        # This is most of a wake-up's work, and through a handle the system walks the folder's path only once.
+        handle = os.open(folder, os.O_RDONLY) if os.scandir in os.supports_fd else None
+        if handle is not None:
+            stack.callback(os.close, handle)
+        for entry in stack.enter_context(os.scandir(folder if handle is None else handle)):
+            name = entry.name
+            if entry.is_dir(follow_symlinks=False):
+                if not name.endswith(PARTS) and name[0] != "." and depth < _MAX_DEPTH:
+                    found |= scan(prefix + name, depth + 1)
             # Nearly every name starts with its year, and that is the quickest test.
-            if (name[0] == "2" and name[-3:] == ".md") or is_conversation(name):
-                yield entry
-        elif not name.endswith(PARTS) and name[0] != "." and depth < _MAX_DEPTH:
-            yield from scan(entry.path, depth + 1)
+            elif (name[0] == "2" and name[-3:] == ".md") or is_conversation(name):
+                path = prefix + (name if name.isascii() else _decodable(name))
+                try:
+                    found[path] = stamp(entry.stat(follow_symlinks=False), now)
+                except FileNotFoundError:
+                    continue
+    return found
 
 
-def stamp(status: os.stat_result) -> str:
-    """Changes whenever the file does."""
+def _decodable(name: str) -> str:
+    """A name that is not UTF-8 can be neither stored nor printed, so it is listed with U+FFFD, to be reported."""
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def stamp(status: os.stat_result, now: int) -> str:
+    """Changes whenever the file does. `now` is a moment, in nanoseconds, before `status` was taken."""
     changed = status.st_ctime_ns
     # A second edit within one tick of the file system's clock would leave the same times, so a file that young is
     # not trusted yet. Whole seconds betray a coarse clock.
-    tick = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
-    young = f":{time.time_ns()}" if 0 <= time.time_ns() - changed < tick else ""
-    return f"{status.st_mtime_ns}:{changed}:{status.st_size}{young}"
+    if -_SECOND * 60 < now - changed < (_SECOND // 50 if changed % _SECOND else _SECOND * 2):
+        return f"young:{now}"
+    return f"{status.st_mtime_ns}:{changed}:{status.st_size}"
 
 
 def parts_folder(path: Path) -> Path:

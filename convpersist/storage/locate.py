@@ -1,7 +1,5 @@
 """Finds the repository around a path by reading `.git`, since starting git would cost a hook its whole budget."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import time
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from convpersist import config
 from convpersist.errors import ConvpersistError
-from convpersist.storage import git, locate
+from convpersist.storage import atomic, git, locate
 
 if TYPE_CHECKING:
     from convpersist.document.redact import Redactor
@@ -58,6 +60,16 @@ class Repository:
         """Who is at the keyboard, as git would name them."""
         name = git.text(self.root, "config", "user.name") or os.environ.get("GIT_AUTHOR_NAME")
         return " ".join((name or os.environ.get("USER") or os.environ.get("USERNAME") or "unknown").split())
+
+    def likely_person(self) -> str:
+        """`person` as it was up to a day ago. That is good enough for ranking, and spares a wake-up a process."""
+        note = self.cache / "person"
+        with contextlib.suppress(OSError):
+            if 0 <= time.time() - note.stat().st_mtime < 86400:
+                return locate.first_line(note)
+        with contextlib.suppress(OSError):
+            atomic.write(note, self.person.encode("utf-8", "replace"), private=True, durable=False)
+        return self.person
 
     def worktrees(self) -> list[str]:
         """Every working tree of this repository, this one first."""

@@ -1,7 +1,5 @@
 """What hooks remember of each agent session: where its log is, whether it lives, and whether it was asked to save."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -52,7 +52,7 @@ class ThreadFiles:
         self._repo, self.path = repo, path
         self._parts: dict[int, _Part] = {1: _Part(blank, saved=False)} if blank else {}
         self.numbers = folders.part_numbers(path)
-        self.earliest_change: int | None = None
+        self.earliest_change: Position | None = None
         self.written = False
         self._first: Document | None = None
 
@@ -92,7 +92,7 @@ class ThreadFiles:
         part = self._part(position.part)
         part.messages[position.place] = message
         part.changed.add(position.place)
-        self._note_change(position.part)
+        self.earliest_change = min(self.earliest_change or position, position)
 
     def append(self, message: Message) -> Position:
         number, weight = self.numbers[-1], len(message.text) + _OVERHEAD
@@ -104,11 +104,12 @@ class ThreadFiles:
             part = self._parts[number] = _Part(self._blank_part(number), saved=False)
         part.messages.append(message)
         part.weight += weight
-        self._note_change(number)
         return Position(number, len(part.messages) - 1)
 
-    def _note_change(self, number: int) -> None:
-        self.earliest_change = min(self.earliest_change or number, number)
+    def once_saved(self, position: Position) -> Position:
+        """Where this will be after `save`, when removed messages have left no gap."""
+        before = self._part(position.part).messages[: position.place]
+        return position._replace(place=sum(message is not None for message in before))
 
     def _blank_part(self, number: int) -> Document:
         id = folders.id_of(self.path)

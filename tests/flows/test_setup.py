@@ -47,7 +47,7 @@ def test_init_wires_both_programs_when_none_is_found(clone, nothing_on_path):
     claude, codex = (json.loads(read(clone, name))["hooks"] for name in (".claude/settings.json", ".codex/hooks.json"))
     assert claude["SessionEnd"] == [{"hooks": [{"type": "command", "command": HOOK_COMMAND, "timeout": 8}]}]
     assert codex["SessionEnd"][0]["hooks"][0]["timeout"] == 3
-    assert set(claude) ^ set(codex) == {"PostToolUseFailure", "PostCompact", "Interrupt"}
+    assert set(claude) ^ set(codex) == {"PostToolUseFailure", "Interrupt"}
     assert read(clone, ".claude/settings.local.json") == read(clone, ".claude/settings.json")
     assert "settings.local" not in clone.git("status", "--porcelain", "-uall")
     assert read(clone, SKILL).startswith("---\nname: save-conversation\n")

@@ -1,0 +1,1 @@
+"""Speed and quality, measured. Run `python -m benchmarks --help` from the checkout."""

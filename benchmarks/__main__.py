@@ -1,0 +1,45 @@
+"""Runs the benchmarks, and prints a Markdown table. The exit status is 1 if a target was missed."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks import hooks, importing
+from benchmarks.harness import Figure
+
+Suite = Callable[[Path, argparse.Namespace], Iterator[Figure]]
+
+
+def _each_size(run: Callable[[Path, int], Iterator[Figure]]) -> Suite:
+    return lambda folder, options: (figure for size in options.sizes for figure in run(folder / str(size), size))
+
+
+SUITES: dict[str, Suite] = {
+    "hooks": _each_size(hooks.run),
+    "import": lambda folder, _: importing.run(folder),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000], help="numbers of conversations")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    missed = False
+    print("| Measure | Result | Target |\n|---|---|---|")
+    for name in options.suites or SUITES:
+        with tempfile.TemporaryDirectory(prefix="convpersist-benchmark-") as folder:
+            for figure in SUITES[name](Path(folder).resolve(), options):
+                print(figure.row(), flush=True)
+                missed |= figure.missed
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,101 @@
+"""Scratch repositories, and whole processes timed against each other in one interleaved run."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+CONVPERSIST = str(Path(sys.executable).with_name("convpersist"))
+BARE = (sys.executable, "-c", "pass")
+
+
+@dataclass
+class Scratch:
+    """A repository with a throwaway home and a cleaned environment."""
+
+    folder: Path
+    extra: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.root, self.home = self.folder / "repo", self.folder / "home"
+        self.shared = self.root / "docs" / ".conversations"
+        self.shared.mkdir(parents=True)
+        self.home.mkdir()
+        self.run("git", "init", "--quiet", "--initial-branch=main")
+        for key, value in {"user.name": "Ada Example", "user.email": "ada@example.com", "gc.auto": "0"}.items():
+            self.run("git", "config", key, value)
+        self.run("git", "commit", "--quiet", "--allow-empty", "--message", "Start")
+
+    @property
+    def env(self) -> dict[str, str]:
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        return {"HOME": str(self.home), "PATH": path, "LANG": "C.UTF-8", **self.extra}
+
+    def run(self, *command: str, stdin: bytes = b"") -> str:
+        done = subprocess.run(command, cwd=self.root, env=self.env, input=stdin, capture_output=True)
+        if done.returncode:
+            raise RuntimeError(f"{' '.join(command)} failed: {done.stderr.decode()[-2000:]}")
+        return done.stdout.decode()
+
+    def peak(self, *command: str) -> tuple[float, float]:
+        """Seconds, and the peak resident memory in MB. A small parent starts it, since a child inherits the peak."""
+        probe = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        start = time.perf_counter()
+        size = int(self.run(sys.executable, "-c", probe, *command))
+        return time.perf_counter() - start, size / (2**20 if sys.platform == "darwin" else 2**10)
+
+    def require_no_hook_error(self) -> None:
+        """A hook that fails exits 0 too, and quickly."""
+        if (log := self.root / ".git" / "convpersist" / "hook-errors.log").exists():
+            raise RuntimeError(log.read_text(encoding="utf-8"))
+
+
+@dataclass
+class Case:
+    scratch: Scratch
+    command: Sequence[str]
+    stdin: bytes = b""
+    before: Callable[[], object] = lambda: None  # not timed
+    expect: str = ""  # in its output, to show that it did the work
+
+
+def medians(cases: Mapping[str, Case], rounds: int = 21) -> dict[str, float]:
+    """Seconds for each. They take turns, so that a slow moment of the machine hits all alike."""
+    seconds: dict[str, list[float]] = {name: [] for name in cases}
+    for _ in range(rounds + 1):
+        for name, case in cases.items():
+            case.before()
+            start = time.perf_counter()
+            output = case.scratch.run(*case.command, stdin=case.stdin)
+            seconds[name].append(time.perf_counter() - start)
+            if case.expect not in output:
+                raise RuntimeError(f"{name} did not print {case.expect!r}, but {output[:500]!r}")
+    return {name: statistics.median(values[1:]) for name, values in seconds.items()}
+
+
+@dataclass
+class Figure:
+    name: str
+    value: float
+    unit: str = ""
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def missed(self) -> bool:
+        too_high = self.at_most is not None and self.value > self.at_most
+        return too_high or (self.at_least is not None and self.value < self.at_least)
+
+    def row(self) -> str:
+        target = f"at most {self.at_most:g}" if self.at_most else f"at least {self.at_least:g}" if self.at_least else ""
+        digits = 0 if self.value >= 100 else 1 if self.value >= 1 else 2
+        return f"| {self.name} | {self.value:,.{digits}f}{self.unit} | {target}{' (missed)' * self.missed} |"
