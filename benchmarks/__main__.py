@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import hooks, importing
+from benchmarks import hooks, importing, locomo
 from benchmarks.harness import Figure
 
 Suite = Callable[[Path, argparse.Namespace], Iterator[Figure]]
@@ -21,6 +21,7 @@ def _each_size(run: Callable[[Path, int], Iterator[Figure]]) -> Suite:
 SUITES: dict[str, Suite] = {
     "hooks": _each_size(hooks.run),
     "import": lambda folder, _: importing.run(folder),
+    "locomo": lambda folder, options: locomo.run(folder, options.locomo) if options.locomo else iter(()),
 }
 
 
@@ -28,6 +29,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000], help="numbers of conversations")
+    parser.add_argument("--locomo", type=Path, metavar="FILE", help="a LoCoMo file, like locomo10.json")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")

@@ -20,7 +20,7 @@ def run(folder: Path, size: int) -> Iterator[Figure]:
     fresh, short, long = (corpus.ClaudeLog(scratch.home, scratch.root, seed) for seed in range(3))
     short.grow()
     long.grow(50)
-    scratch.run(CONVPERSIST, "import")
+    scratch.run(CONVPERSIST, "import", "--no-embed")
     wake = Case(scratch, hook, fresh.payload("SessionStart", source="startup"), expect="convpersist resume")
     cases = {
         "bare": Case(scratch, BARE),

@@ -18,7 +18,7 @@ def run(folder: Path) -> Iterator[Figure]:
     log = corpus.ClaudeLog(scratch.home, scratch.root)
     log.grow(_MEGABYTES)
     parsing, _ = scratch.peak(sys.executable, "-c", _PARSE, str(log.path))
-    seconds, memory = scratch.peak(CONVPERSIST, "import")
+    seconds, memory = scratch.peak(CONVPERSIST, "import", "--no-embed")
     yield Figure(f"Import of a {_MEGABYTES} MB log: peak memory", memory, " MB", at_most=200)
     yield Figure("Its speed", _MEGABYTES / seconds, " MB/s", at_least=round(min(50, _MEGABYTES / parsing / 3)))
     yield Figure("Its time over that of `json.loads` on the same lines", seconds / parsing, "×")

@@ -5,22 +5,25 @@ from __future__ import annotations
 import builtins
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from convpersist.errors import ConvpersistError, describe
 from convpersist.index import lookup
 from convpersist.index.catalog import Catalog
-from convpersist.index.filters import Filters
+from convpersist.index.filters import Filters, condition
 from convpersist.model import Conversation, Kind, Status
 from convpersist.storage.repository import Repository
 
 if TYPE_CHECKING:
     from convpersist.flows.checkpoint import Checkpoint
+    from convpersist.flows.context import Context
     from convpersist.flows.importing import OnProgress, SourceReport
+    from convpersist.flows.indexing import Indexed
     from convpersist.flows.resume import Resumed
     from convpersist.flows.save import Saved
+    from convpersist.flows.search import Hit
     from convpersist.flows.share import Shared
     from convpersist.flows.show import Detail
 
@@ -155,6 +158,36 @@ class Store:
 
         with self._catalog() as catalog:
             return show.detail(catalog, lookup.resolve(catalog, id, prefer=Kind.TRANSCRIPT))
+
+    def search(
+        self, query: str, limit: int = 10, mode: str = "hybrid", **filters: Unpack[Filters]
+    ) -> builtins.list[Hit]:
+        """The conversations that match, best first, each with its best passage. `mode` is also keyword or semantic."""
+        from convpersist.flows import search
+
+        with self._catalog() as catalog:
+            return search.search(catalog, query, mode, condition(filters), limit, self.warnings)
+
+    def context(self, query: str, budget: int = 2000, mode: str = "hybrid", **filters: Unpack[Filters]) -> Context:
+        """The best passages for a query, or of the conversation with that id, in at most `budget` tokens."""
+        from convpersist.flows import context
+
+        with self._catalog() as catalog:
+            return context.context(catalog, query, mode, condition(filters), budget, self.warnings)
+
+    def index(
+        self,
+        *,
+        rebuild: bool = False,
+        embed: bool = True,
+        announce: Callable[[str], None] | None = None,
+        progress: OnProgress | None = None,
+    ) -> Indexed:
+        """Bring the cache up to date. The first time, this downloads the embedding model, and tells `announce`."""
+        from convpersist.flows import indexing
+
+        with self._catalog() as catalog:
+            return indexing.index(catalog, rebuild=rebuild, embed=embed, announce=announce, progress=progress)
 
     def share(self, id: str, *, transcript: bool = False) -> Shared:
         """Put a local conversation's handoff, and on request its transcript, in the shared folder."""

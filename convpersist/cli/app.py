@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from convpersist import __version__
-from convpersist.cli import find, handoff, move, output, setup
+from convpersist.cli import find, handoff, move, output, search, setup
 from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError, describe
 
@@ -28,9 +28,9 @@ def hook() -> None:
 
 
 GROUPS: dict[str, list[Command]] = {
-    "Set up": [setup.init, setup.uninstall],
+    "Set up": [setup.init, setup.uninstall, search.index],
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
-    "Find": [find.list_, find.show],
+    "Find": [find.list_, find.show, search.search, search.context],
     "Move": [move.import_, move.share],
     "For programs": [hook],
 }
@@ -73,7 +73,9 @@ def build(only: str | None = None) -> typer.Typer:
     commands = {command.__name__.rstrip("_"): (group, command) for group in GROUPS for command in GROUPS[group]}
     for name in [only] if only in commands else commands:
         group, command = commands[name]
-        app.command(name, rich_help_panel=group)(_reporting(command))
+        # In a query, -word excludes, and is not an option.
+        settings = {"ignore_unknown_options": command in (search.search, search.context)}
+        app.command(name, rich_help_panel=group, context_settings=settings)(_reporting(command))
     return app
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from convpersist.cli import output
+from convpersist.cli import options, output
 from convpersist.cli.options import Id, Json
 from convpersist.store import Store
 
@@ -15,11 +15,13 @@ from convpersist.store import Store
 def import_(
     paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files or folders to take.")] = None,
     source: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this program. Repeatable.")] = None,
+    no_embed: options.NoEmbed = False,
     as_json: Json = False,
 ) -> None:
     """Import this repository's conversations from the agents' logs. They stay local."""
+    store = Store()
     with output.progress("Importing") as progress:
-        reports = Store().import_(*paths or (), sources=source or (), progress=progress)
+        reports = store.import_(*paths or (), sources=source or (), progress=progress)
     rows = [(r.source, r.added, r.updated, r.unchanged, r.empty, len(r.errors)) for r in reports]
     if as_json:
         output.print_json(reports)
@@ -30,6 +32,10 @@ def import_(
     output.warn_all([warning for report in reports for warning in report.warnings])
     for error in (errors := [error for report in reports for error in report.errors]):
         output.tell(f"error: {error}")
+    if not no_embed and any(report.added or report.updated or report.unchanged for report in reports):
+        with output.progress("Embedding") as progress:
+            if failure := store.index(announce=output.tell, progress=progress).error:
+                output.warn(failure)
     raise typer.Exit(1 if errors else 0)
 
 

@@ -14,6 +14,7 @@ _TIMES = "7d, last-7-days, yesterday or an ISO date."
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An id, any unique part of one, a path or a session id.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+NoEmbed = Annotated[bool, typer.Option("--no-embed", help="Leave the embeddings, and the model's download, for later.")]
 Session = Annotated[
     str | None, typer.Option(metavar="PROGRAM:ID", help="The agent session at work, if not the environment's.")
 ]

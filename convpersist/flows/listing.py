@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from convpersist.document.text import fold
 from convpersist.flows import check
 from convpersist.flows import session as agent_session
 from convpersist.index import filters
-from convpersist.index.catalog import COVERED, Catalog
+from convpersist.index.catalog import CONTINUED, COVERED, Catalog
 from convpersist.index.filters import Filters
 from convpersist.model import Conversation
 
@@ -27,10 +26,10 @@ def waiting(
 ) -> list[Conversation]:
     """`check`, with a topic and filters."""
     where, relevance = filters.condition(wanted), None
-    if words := fold(topic or "").split():
-        texts = {c.id: fold(f"{c.id} {c.topic} {c.summary}") for c in catalog.select("c.status != 'archived'")}
-        shares = {id: sum(word in text for word in words) / len(words) for id, text in texts.items()}
-        relevance = {id: share for id, share in shares.items() if share}
+    if topic and topic.strip():
+        from convpersist.flows import search
+
+        relevance = search.relevance(catalog, topic, where.also(f"c.status != 'archived' AND NOT {CONTINUED}"))
     agent = agent_session.program(session)
     found = check.waiting(
         catalog, limit=limit, agent=agent, session=session, relevance=relevance, where=where.sql, values=where.values

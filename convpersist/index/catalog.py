@@ -57,6 +57,11 @@ class Catalog:
         """See what was written since the first query."""
         self._database.run(self._refresh)
 
+    def rebuild(self) -> None:
+        """Read every file again. Other processes see the old rows until each is replaced."""
+        self.rows("UPDATE copies SET stamp = ''")
+        self.refresh()
+
     def rows(self, sql: str, *values: object) -> list[Any]:
         return self._database.run(lambda connection: connection.execute(sql, storable(values)).fetchall())
 

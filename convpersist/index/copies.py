@@ -9,10 +9,15 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from convpersist import times
+from convpersist.document.file import Document
 from convpersist.errors import ConvpersistError
 from convpersist.index.database import Damaged, loads
 from convpersist.model import Conversation, Kind, Scope, Status, Thread
+from convpersist.storage import documents
 from convpersist.storage.repository import Repository
+
+# The copies whose text is searched, as keys with their stamps.
+SEARCHED = "SELECT key, stamp FROM copies WHERE record IS NOT NULL"
 
 
 class Place(IntEnum):
@@ -33,11 +38,18 @@ def place_of(repo: Repository, key: str) -> Place:
     return Place.LOCAL if key.startswith(os.path.join(repo.local, "")) else Place.SHARED
 
 
-def read(repo: Repository, key: str) -> Conversation:
-    from convpersist.storage import documents
+def document(repo: Repository, key: str) -> Document:
+    return documents.read(key)
 
+
+def shown(key: str, conversation: Conversation) -> str:
+    """Where a person finds a copy."""
+    return key
+
+
+def read(repo: Repository, key: str) -> Conversation:
     try:
-        conversation = documents.read(key).header()
+        conversation = document(repo, key).header()
         if not conversation.created:
             conversation.created = conversation.last_updated = times.from_epoch(os.stat(key).st_mtime)
     except OSError as error:

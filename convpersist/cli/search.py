@@ -1,0 +1,114 @@
+"""`search`, `context` and `index`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from convpersist.cli import options, output, views
+from convpersist.cli.options import Json
+from convpersist.document.text import one_line
+from convpersist.store import Store
+
+if TYPE_CHECKING:
+    from convpersist.flows.search import Hit
+
+Mode = Annotated[Literal["hybrid", "keyword", "semantic"], typer.Option(help="By words, by meaning, or by both.")]
+
+
+def search(
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help='A question or words; "phrase", -not, prefix*.')],
+    mode: Mode = "hybrid",
+    status: options.Status = None,
+    agent: options.Agent = None,
+    author: options.Author = None,
+    branch: options.Branch = None,
+    source: options.Source = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    limit: options.Limit = 10,
+    as_json: Json = False,
+) -> None:
+    """Find the passages that answer a question, in handoffs and transcripts."""
+    store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
+    hits = store.search(" ".join(query), limit or 0, mode, **filters)
+    if as_json:
+        output.print_json(hits)
+    elif hits:
+        _show(hits)
+    else:
+        output.tell("Nothing was found.")
+    output.warn_all(store.warnings)
+
+
+def _show(hits: Sequence[Hit]) -> None:
+    for hit in hits:
+        file = Path(hit.file)
+        place = f"{file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else hit.file}:{hit.line}"
+        if output.at_terminal():
+            _show_styled(hit, one_line(place))
+            continue
+        text = hit.snippet
+        for start, end in reversed(hit.highlights):
+            text = f"{text[:start]}**{text[start:end]}**{text[end:]}"
+        heading = one_line(f"{hit.id} ({views.state(hit)}, {hit.age}): {hit.topic}")
+        output.say(f"{heading}\n  {one_line(place)}\n  {one_line(hit.section)}: {text}")
+
+
+def _show_styled(hit: Hit, place: str) -> None:
+    from rich.padding import Padding
+    from rich.text import Text
+
+    console, snippet = output.console(), Text(hit.snippet)
+    for start, end in hit.highlights:
+        snippet.stylize("bold yellow", start, end)
+    status = (one_line(views.state(hit)), output.STATUS_STYLES[hit.status])
+    console.print(Text.assemble((one_line(hit.topic), "bold"), "  ", status, (f", {hit.age}", "dim")))
+    console.print(Padding.indent(Text.assemble((f"{one_line(hit.section)}: ", "dim"), snippet), 2))
+    console.print(Text(f"  {place}\n", "cyan"), soft_wrap=True)
+
+
+def context(
+    query: Annotated[list[str], typer.Argument(metavar="ID|QUERY")],
+    budget: Annotated[int, typer.Option(min=1, metavar="TOKENS", help="How long the text may be.")] = 2000,
+    mode: Mode = "hybrid",
+    status: options.Status = None,
+    agent: options.Agent = None,
+    author: options.Author = None,
+    branch: options.Branch = None,
+    source: options.Source = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    as_json: Json = False,
+) -> None:
+    """Print the best passages for an agent, each with its source, within a token budget."""
+    store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
+    found = store.context(" ".join(query), budget, mode, **filters)
+    if as_json:
+        output.print_json(found)
+    elif found.text:
+        output.say(found.text)
+    else:
+        output.tell("Nothing was found that fits the budget.")
+    output.warn_all(store.warnings)
+
+
+def index(
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Read every file again.")] = False,
+    no_embed: options.NoEmbed = False,
+    as_json: Json = False,
+) -> None:
+    """Bring the search cache up to date, and embed what is new. The first time, this downloads the model."""
+    with output.progress("Embedding") as progress:
+        done = Store().index(rebuild=rebuild, embed=not no_embed, announce=output.tell, progress=progress)
+    if as_json:
+        output.print_json(done)
+    else:
+        embedded = f"{int(done.coverage * 100)}% embedded ({done.newly_embedded:,} new)" if done.model else "no model"
+        output.say(f"{done.conversations:,} conversations, {done.passages:,} passages, {embedded}")
+    if done.error:
+        output.tell(f"convpersist: {done.error}")
+        raise typer.Exit(1)

@@ -1,0 +1,53 @@
+"""Brings the whole cache up to date, embeddings included."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from convpersist.errors import ConvpersistError
+from convpersist.index.catalog import Catalog
+from convpersist.index.search import embedder, vectors
+from convpersist.index.search.table import Table
+
+
+class Indexed(NamedTuple):
+    conversations: int
+    passages: int  # of prose; tool calls are found by keyword only
+    embedded: int
+    newly_embedded: int
+    coverage: float  # from 0 to 1
+    model: str | None
+    error: str | None  # why the embeddings are incomplete; keyword search works all the same
+
+
+def index(
+    catalog: Catalog,
+    *,
+    rebuild: bool = False,
+    embed: bool = True,
+    announce: Callable[[str], None] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Indexed:
+    if rebuild:
+        catalog.rebuild()
+    model, new, failure = embedder.configured(catalog.repo), 0, None
+    with Table(catalog, rebuild=rebuild) as passages:
+        vectors.coverage(passages, model)
+        if passages.database.bypassed:
+            raise ConvpersistError(f"{catalog.repo.cache} cannot be written; run this outside the agent's sandbox")
+        try:
+            if model and embed:
+                if not model.is_present:
+                    if announce:
+                        announce(f"Downloading the embedding model {model.name} once, to {model.folder}")
+                    embedder.download(model)
+                with vectors.Vectors(passages, model) as known:
+                    new = known.fill(progress=progress)
+                    if rebuild:
+                        known.prune()
+        except ConvpersistError as error:
+            failure = str(error)
+        coverage = vectors.coverage(passages, model)
+    [(count,)] = catalog.rows("SELECT count(*) FROM conversations")
+    return Indexed(count, *coverage, new, round(coverage.share, 4), model.name if model else None, failure)

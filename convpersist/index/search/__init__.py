@@ -1,0 +1,1 @@
+"""Full-text and embedding search over passages."""

@@ -1,0 +1,106 @@
+"""Scores units and passages by the words of a query.
+
+A unit's score is the sum of two BM25 scores: that of the whole file, and that of its best passage, for which a word
+in a neighbouring passage counts in part. That does the work of overlapping windows at half the size.
+"""
+
+from __future__ import annotations
+
+import heapq
+import json
+import math
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from convpersist.index.search.query import Query, Term
+from convpersist.index.search.table import NOISE_WEIGHT, NUMBER_SHIFT, UNIT_SHIFT, Unit
+from convpersist.index.search.words import MONTHS
+
+_K1, _B = 1.2, 0.75
+_NEIGHBOUR = 0.6
+_SORT_WEIGHTS = (1.0, 1.3, 0.5, NOISE_WEIGHT)  # in the order of `Sort`
+_WEIGHT_SQL = f"CASE rowid & 3 {' '.join(f'WHEN {sort} THEN {w}' for sort, w in enumerate(_SORT_WEIGHTS))} END"
+_NUMBER_MASK = (1 << UNIT_SHIFT - NUMBER_SHIFT) - 1
+
+
+class _Found(NamedTuple):
+    term: Term
+    expression: str
+    counts: dict[int, float]  # by unit, how many passages match, weighted by sort
+    rarity: float  # among passages
+
+
+def _rarity(matching: float, total: float) -> float:
+    return math.log(1 + (max(total - matching, 0) + 0.5) / (matching + 0.5))
+
+
+class Matches:
+    def __init__(self, connection: sqlite3.Connection, query: Query, units: dict[int, Unit]) -> None:
+        self._connection, self._units = connection, units
+        self._length = math.fsum(unit.length for unit in units.values())
+        self._found = [self._find(term) for term in query.terms]
+        self.excluded = {unit for expression in query.excluded for unit in self._count(f"text: ({expression})")}
+        required = [found.counts.keys() for found in self._found if found.term.required]
+        self.required = set(required[0]).intersection(*required) if required else None
+        # A date narrows a search. It finds something by itself only where the query has nothing else.
+        dates_alone = all(found.term.is_date or _is_part_of_date(found.term) for found in self._found)
+        self.units = {unit for found in self._found if dates_alone or not found.term.is_date for unit in found.counts}
+        self.whole, self._coverage = self._score_whole_files()
+
+    def _count(self, expression: str) -> dict[int, float]:
+        sql = f"SELECT rowid >> {UNIT_SHIFT}, sum({_WEIGHT_SQL}) FROM full_text(?) GROUP BY 1"
+        return dict(self._connection.execute(sql, (expression,)))
+
+    def _find(self, term: Term) -> _Found:
+        expression = term.expression if term.is_date else f"text: ({term.expression})"
+        if not (counts := self._count(expression)) and term.fallback:
+            counts = self._count(expression := f"text: ({term.fallback})")
+        return _Found(term, expression, counts, _rarity(math.fsum(counts.values()), self._length))
+
+    def _score_whole_files(self) -> tuple[dict[int, float], dict[int, float]]:
+        scores: dict[int, float] = defaultdict(float)
+        coverage: dict[int, float] = defaultdict(float)
+        mean = self._length / max(len(self._units), 1) or 1
+        norms = {id: _K1 * (1 - _B + _B * unit.length / mean) for id, unit in self._units.items()}
+        for found in self._found:
+            rarity = _rarity(len(found.counts), len(self._units)) * (_K1 + 1)
+            for unit, count in found.counts.items():
+                scores[unit] += rarity * count / (count + norms[unit])
+                coverage[unit] += found.rarity * min(count, 1)
+        return scores, coverage
+
+    def best(self, among: Iterable[int], count: int) -> set[int]:
+        """The units worth a closer look. A long file scores low as a whole, so rare words alone also qualify."""
+        ranked = [(self.whole[unit], self._coverage[unit], self._units[unit].key, unit) for unit in among]
+        by_coverage = heapq.nlargest(count // 2, ranked, key=lambda row: (row[1], row))
+        return {row[3] for row in (*heapq.nlargest(count, ranked), *by_coverage)}
+
+    def passages(self, units: Collection[int]) -> dict[int, dict[int, float]]:
+        """By unit and passage number."""
+        chosen = json.dumps(list(units))
+        totals: dict[int, float] = defaultdict(float)  # by row id without the sort
+        matched: set[int] = set()
+        sql = f"""SELECT rowid, bm25(full_text) FROM full_text(?)
+            WHERE rowid >> {UNIT_SHIFT} IN (SELECT value FROM json_each(?))"""
+        dated = all(found.term.is_date or not found.counts for found in self._found)
+        for found in self._found:
+            rows = self._connection.execute(sql, (found.expression, chosen)).fetchall() if found.counts else []
+            # FTS5 gives a word that is in half of the passages no weight at all, so only its frequency part is used.
+            typical = sorted(score for _, score in rows)[len(rows) // 2] if rows else 1
+            own = {row >> NUMBER_SHIFT: min(score / typical, 2) * _SORT_WEIGHTS[row & 3] for row, score in rows}
+            if dated or not found.term.is_date:
+                matched.update(own)
+            for place in {place + step for place in own for step in (-1, 0, 1)}:
+                beside = max(own.get(place - 1, 0), own.get(place + 1, 0))
+                totals[place] += found.rarity * max(own.get(place, 0), _NEIGHBOUR * beside)
+        scores: dict[int, dict[int, float]] = defaultdict(dict)
+        for place in sorted(matched):
+            scores[place >> UNIT_SHIFT - NUMBER_SHIFT][place & _NUMBER_MASK] = totals[place]
+        return scores
+
+
+def _is_part_of_date(term: Term) -> bool:
+    first = term.expression.split('"')[1].lower()
+    return first in MONTHS.split() or first.replace(" ", "").isdigit()

@@ -1,0 +1,126 @@
+"""From what someone typed to FTS5 expressions. Only quoted letters and digits reach FTS5, so no query is an error."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from convpersist.errors import ConvpersistError
+from convpersist.index.search import words
+
+MAX_LENGTH = 20_000
+_MAX_TERMS = 48
+_STOP_WORDS = """a about after again all also am an and any are as at be because been before being both but by can could
+    did do does doing done down during each for from had has have having he her here hers him his how i if in into is it
+    its just many me more most much my no nor not of off on once only or other our out over own same she should so some
+    such than that the their them then there these they this those through to too under until up us very was we were
+    what when where which while who whom whose why will with would you your"""
+# The index holds stems, which can be shorter than a prefix: `authenticat*` has to find `authent`.
+_ENDINGS = "e d g l n r s t y al ed er ly ng nt on ss ty ve ent ing ion ity ation tion"
+# The stemmer handles regular verbs only, and questions ask "did we choose" of a text that says "we chose".
+_IRREGULAR = """begin,began,begun break,broke,broken bring,brought build,built buy,bought catch,caught
+    choose,chose,chosen come,came draw,drew,drawn drive,drove,driven eat,ate,eaten fall,fell,fallen feel,felt find,found
+    fly,flew,flown forget,forgot,forgotten freeze,froze,frozen get,got give,gave,given go,went,gone grow,grew,grown
+    hang,hung hear,heard hide,hid,hidden hold,held keep,kept know,knew,known leave,left lose,lost make,made mean,meant
+    meet,met pay,paid rewrite,rewrote,rewritten run,ran say,said see,saw,seen sell,sold send,sent speak,spoke,spoken
+    spend,spent stick,stuck take,took,taken teach,taught tell,told think,thought throw,threw,thrown
+    understand,understood win,won write,wrote,written child,children index,indices person,people"""
+
+
+class Term(NamedTuple):
+    expression: str
+    shown: str  # matches the single words to highlight
+    fallback: str = ""  # for when the expression matches nothing
+    required: bool = False
+    is_date: bool = False
+
+
+class Query(NamedTuple):
+    terms: list[Term]
+    excluded: list[str]  # expressions
+    meaning: str  # what is embedded
+
+
+def parse(text: str) -> Query:
+    if len(text) > MAX_LENGTH:
+        raise ConvpersistError(f"the query is over {MAX_LENGTH:,} characters; shorten it")
+    text = re.sub("[“”„]", '"', unicodedata.normalize("NFKC", text.encode("utf-8", "replace").decode()))
+    terms: list[Term] = []
+    common: list[Term] = []
+    excluded, kept = [], []
+    for found in re.finditer(r'((?<!\S)-(?=[\w"]))?(?:"([^"]*)"|([^\s"]+))', text):
+        minus, phrase, word = found.groups()
+        if not (tokens := _tokens(phrase or word or "")):
+            continue
+        if minus and not (word or "").isdigit():
+            excluded.append(_quoted(tokens) + "*" * (word or "").endswith("*"))
+            continue
+        kept.append(phrase or word)
+        if phrase:
+            terms.append(Term(_quoted(tokens), _any(tokens), required=True))
+        else:
+            word = re.sub(r"(?i)n['’]t\b|['’](?:s|d|m|ll|re|ve)\b", "", word)
+            (common if " ".join(_tokens(word)).lower() in _STOP_WORDS.split() else terms).extend(_terms(word))
+    meaning = " ".join(kept)
+    return Query(
+        list(dict.fromkeys(terms or common))[:_MAX_TERMS] + list(_dates(meaning))[:6], excluded[:_MAX_TERMS], meaning
+    )
+
+
+def _tokens(text: str) -> list[str]:
+    # Combining marks are part of a word, though `\w` does not say so.
+    kept = (
+        letter if letter.isalnum() or unicodedata.category(letter)[0] == "M" else " " for letter in words.spaced(text)
+    )
+    return "".join(kept).split()
+
+
+def _quoted(tokens: list[str]) -> str:
+    return f'"{" ".join(tokens)}"'
+
+
+def _any(tokens: list[str]) -> str:
+    return " OR ".join(f'"{token}"' for token in tokens)
+
+
+def _terms(word: str) -> Iterator[Term]:
+    for index, piece in enumerate(re.split(f"([{words.UNSPACED}]+)", word)):
+        if not (tokens := _tokens(piece)):
+            continue
+        if index % 2:
+            # Nothing tells where its words end, so each pair of characters is tried, and so is the whole.
+            pairs = [tokens[at : at + 2] for at in range(len(tokens) - 1)]
+            yield from (Term(_quoted(run), _any(run)) for run in (tokens, *pairs))
+        elif piece.rstrip("?.,!").endswith("*"):
+            longer = [_quoted([*tokens[:-1], tokens[-1] + end]) for end in _ENDINGS.split() if len(tokens[-1]) > 4]
+            expression = " OR ".join([_quoted(tokens) + "*", *longer])
+            yield Term(expression, f'{expression} OR "{tokens[-1]}"*')
+        else:
+            yield _word(tokens)
+
+
+def _word(tokens: list[str]) -> Term:
+    """One word, an identifier or a path."""
+    parts = words.humps(" ".join(tokens)).split()
+    if len(parts) == 1:
+        forms = next((forms for forms in _IRREGULAR.split() if parts[0].lower() in forms.split(",")), parts[0])
+        return Term(_any(forms.split(",")), _any(forms.split(",")))
+    spellings = dict.fromkeys([_quoted(tokens), _quoted(parts), _quoted(["".join(tokens)])])
+    shown = _any([*parts, *tokens, "".join(tokens)])
+    return Term(" OR ".join(spellings), shown, fallback=" AND ".join(f'"{part}"' for part in parts))
+
+
+def _dates(text: str) -> Iterator[Term]:
+    """A date in a query also matches what was written then."""
+    months = words.MONTHS.split()
+    tokens = [f"y{year}" for year in re.findall(r"\b(?:19|20)\d\d\b", text)]
+    tokens += [token for m, d in re.findall(r"\b\d{4}-(\d\d)-(\d\d)", text) for token in (f"m{m}", f"d{m}{d}")]
+    day = r"(\d{1,2})(?:st|nd|rd|th)?\b"
+    for found in re.finditer(rf"(?i)(?:\b{day} (?:of )?)?\b({'|'.join(months)})\b(?:,? {day})?", text):
+        if found[0].lower() == "may" and not re.search(r"(?i)\b(?:in|of|since|until|last) may\b|\bmay,? \d", text):
+            continue
+        month = months.index(found[2].lower()) + 1
+        tokens += [f"m{month:02}", *(f"d{month:02}{int(number):02}" for number in (found[1], found[3]) if number)]
+    return (Term(f'date: "{token}"', "", is_date=True) for token in dict.fromkeys(tokens))

@@ -1,0 +1,151 @@
+"""The passages of every file and their full-text index, brought up to date with the files before the first query.
+
+A unit is one file: a conversation's own, or a part of its thread. A passage's row id holds its unit, its number in
+the unit and its sort, so that a match says all that ranking needs without a join.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+from convpersist.document.sections import Title
+from convpersist.errors import ConvpersistError
+from convpersist.index import copies
+from convpersist.index.catalog import Catalog
+from convpersist.index.database import Database, changes, storable, transaction
+from convpersist.index.search import passages, words
+from convpersist.index.search.passages import Passage, Sort
+from convpersist.storage import folders
+
+UNIT_SHIFT, NUMBER_SHIFT = 24, 2
+NOISE_WEIGHT = 0.3
+_BATCH = 1000
+_PATIENCE = 120.0  # another process may be rebuilding
+# These headings say nothing about the text below them.
+_PLAIN_LABELS = {Title.SUMMARY, Title.LEFT_OFF, Title.FILES, Title.THREAD, "Topic", "Tool", "Event", "System"}
+_FULL_TEXT = f"CREATE VIRTUAL TABLE full_text USING fts5(text, date, content='', tokenize='{words.TOKENIZER}')"
+_SCHEMA = f"""
+CREATE TABLE units (unit INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, id TEXT, length REAL, embedded INTEGER);
+CREATE TABLE passages (row INTEGER PRIMARY KEY, label TEXT, time TEXT, text TEXT, lines TEXT);
+CREATE TABLE matrices (unit INTEGER PRIMARY KEY, model TEXT, vectors BLOB);
+CREATE INDEX matrices_by_model ON matrices (model);
+{_FULL_TEXT};
+INSERT INTO full_text (full_text, rank) VALUES ('hashsize', 16000000)
+"""
+
+
+class Unit(NamedTuple):
+    unit: int
+    key: str
+    id: str  # of its conversation
+    length: float  # in passages, with noise counting for less
+    embedded: int  # how many of its passages, from the first, get a vector
+
+
+class Table:
+    """Open one per operation, in a `with`."""
+
+    def __init__(self, catalog: Catalog, *, rebuild: bool = False) -> None:
+        self.catalog, self._rebuild = catalog, rebuild
+        self.database = Database(catalog.repo.own_cache / "passages.db", _SCHEMA, self._refresh, _PATIENCE)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def _wanted(self) -> dict[str, str]:
+        stamps = dict(self.catalog.rows(copies.SEARCHED))
+        for folder in {os.path.dirname(key) for key in stamps}:
+            with contextlib.suppress(OSError):
+                for name in os.listdir(folder):
+                    if name.endswith(folders.PARTS) and not os.path.islink(parts := os.path.join(folder, name)):
+                        stamps |= folders.scan(parts)
+        return stamps
+
+    def _refresh(self, connection: sqlite3.Connection) -> None:
+        wanted = self._wanted()
+        if self._rebuild:
+            # In one transaction, so that a search meanwhile still sees the old index, whole.
+            with transaction(connection):
+                connection.execute("INSERT INTO full_text (full_text) VALUES ('delete-all')")
+                for table in ("units", "passages", "matrices"):
+                    connection.execute(f"DELETE FROM {table}")
+                self._enter(connection, list(wanted.items()))
+            return
+        todo = list(changes(dict(connection.execute("SELECT key, stamp FROM units")), wanted).items())
+        for start in range(0, len(todo), _BATCH):
+            with transaction(connection):
+                self._enter(connection, todo[start : start + _BATCH])
+
+    def _enter(self, connection: sqlite3.Connection, stamps: list[tuple[str, str | None]]) -> None:
+        for key, stamp in stamps:
+            known = connection.execute("SELECT unit, stamp FROM units WHERE key = ?", (key,)).fetchone()
+            if known and known[1] == stamp:
+                continue  # another process got there first
+            if known:
+                _remove(connection, known[0])
+            if stamp is not None:
+                self._add(connection, key, stamp)
+
+    def _add(self, connection: sqlite3.Connection, key: str, stamp: str) -> None:
+        folder = os.path.dirname(key)
+        is_part = folder.endswith(folders.PARTS)
+        try:
+            found = passages.of(copies.document(self.catalog.repo, key), is_part=is_part)
+        except (ConvpersistError, OSError):
+            found = []  # the catalog names the files that cannot be read
+        embedded = sum(passage.sort is not Sort.NOISE for passage in found)
+        length = embedded + NOISE_WEIGHT * (len(found) - embedded)
+        row = (key, stamp, folders.id_of(folder if is_part else key), length, embedded)
+        unit = connection.execute("INSERT INTO units VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        rows = [
+            (unit << UNIT_SHIFT | number << NUMBER_SHIFT | sort, label, time, text, str(lines))
+            for number, (sort, label, time, text, lines) in enumerate(found)
+        ]
+        if not all(row[1].isascii() and row[3].isascii() for row in rows):
+            rows = [tuple(storable(row)) for row in rows]
+        connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", rows)
+        connection.executemany("INSERT INTO full_text (rowid, text, date) VALUES (?, ?, ?)", map(_indexed, rows))
+
+
+def _indexed(row: tuple[int, str, str, str, str]) -> tuple[int, str, str]:
+    id, label, time, text, _ = row
+    plain = label in _PLAIN_LABELS or label.startswith(("User", "Assistant"))
+    return id, words.indexed(text if plain else f"{text}\n{label}"), words.dated(time)
+
+
+def _span(unit: int) -> tuple[int, int]:
+    return unit << UNIT_SHIFT, ((unit + 1) << UNIT_SHIFT) - 1
+
+
+def _remove(connection: sqlite3.Connection, unit: int) -> None:
+    # An index that keeps no text of its own must be told what it is to forget.
+    rows = connection.execute("SELECT * FROM passages WHERE row BETWEEN ? AND ?", _span(unit)).fetchall()
+    forget = "INSERT INTO full_text (full_text, rowid, text, date) VALUES ('delete', ?, ?, ?)"
+    connection.executemany(forget, map(_indexed, rows))
+    connection.execute("DELETE FROM passages WHERE row BETWEEN ? AND ?", _span(unit))
+    connection.execute("DELETE FROM matrices WHERE unit = ?", (unit,))
+    connection.execute("DELETE FROM units WHERE unit = ?", (unit,))
+
+
+def units(connection: sqlite3.Connection) -> dict[int, Unit]:
+    return {row[0]: Unit(*row) for row in connection.execute("SELECT unit, key, id, length, embedded FROM units")}
+
+
+def read(connection: sqlite3.Connection, unit: int, first: int = 0, last: int | None = None) -> Iterator[Passage]:
+    """A unit's passages, or those from one number to another."""
+    start, end = _span(unit)
+    span = (start | first << NUMBER_SHIFT, end if last is None else start + ((last + 1) << NUMBER_SHIFT) - 1)
+    for row, label, time, text, lines in connection.execute("SELECT * FROM passages WHERE row BETWEEN ? AND ?", span):
+        yield Passage(Sort(row & 3), label, time, text, [int(line) for line in lines[1:-1].split(",")])
+
+
+def content_key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
