@@ -7,11 +7,12 @@ in a neighbouring passage counts in part. That does the work of overlapping wind
 from __future__ import annotations
 
 import heapq
+import itertools
 import json
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from convpersist.index.search.query import Query, Term
@@ -20,6 +21,8 @@ from convpersist.index.search.words import MONTHS
 
 _K1, _B = 1.2, 0.75
 _NEIGHBOUR = 0.6
+_PAIRS, _CLOSE, _PAIR_WEIGHT = 6, 4, 0.4
+_AMONG = f"FROM full_text(?) WHERE rowid >> {UNIT_SHIFT} IN (SELECT value FROM json_each(?))"
 _SORT_WEIGHTS = (1.0, 1.3, 0.5, NOISE_WEIGHT)  # in the order of `Sort`
 _WEIGHT_SQL = f"CASE rowid & 3 {' '.join(f'WHEN {sort} THEN {w}' for sort, w in enumerate(_SORT_WEIGHTS))} END"
 _NUMBER_MASK = (1 << UNIT_SHIFT - NUMBER_SHIFT) - 1
@@ -82,8 +85,7 @@ class Matches:
         chosen = json.dumps(list(units))
         totals: dict[int, float] = defaultdict(float)  # by row id without the sort
         matched: set[int] = set()
-        sql = f"""SELECT rowid, bm25(full_text) FROM full_text(?)
-            WHERE rowid >> {UNIT_SHIFT} IN (SELECT value FROM json_each(?))"""
+        sql = f"SELECT rowid, bm25(full_text) {_AMONG}"
         dated = all(found.term.is_date or not found.counts for found in self._found)
         for found in self._found:
             rows = self._connection.execute(sql, (found.expression, chosen)).fetchall() if found.counts else []
@@ -95,12 +97,27 @@ class Matches:
             for place in {place + step for place in own for step in (-1, 0, 1)}:
                 beside = max(own.get(place - 1, 0), own.get(place + 1, 0))
                 totals[place] += found.rarity * max(own.get(place, 0), _NEIGHBOUR * beside)
+        for row, bonus in self._close_pairs(chosen):
+            totals[row >> NUMBER_SHIFT] += bonus * _SORT_WEIGHTS[row & 3]
         scores: dict[int, dict[int, float]] = defaultdict(dict)
         for place in sorted(matched):
             scores[place >> UNIT_SHIFT - NUMBER_SHIFT][place & _NUMBER_MASK] = totals[place]
         return scores
 
+    def _close_pairs(self, chosen: str) -> Iterator[tuple[int, float]]:
+        """The rows in which two words that follow each other in the query stand close together, with their bonus."""
+        worded = [found for found in self._found if not found.term.is_date]
+        pairs = [pair for pair in itertools.pairwise(worded) if pair[0].counts and pair[1].counts]
+        for first, second in heapq.nlargest(_PAIRS, pairs, key=lambda pair: pair[0].rarity + pair[1].rarity):
+            near = f'text: NEAR("{_spelling(first.term)}" "{_spelling(second.term)}", {_CLOSE})'
+            for (row,) in self._connection.execute(f"SELECT rowid {_AMONG}", (near, chosen)):
+                yield row, _PAIR_WEIGHT * (first.rarity + second.rarity)
+
+
+def _spelling(term: Term) -> str:
+    return term.expression.split('"')[1]
+
 
 def _is_part_of_date(term: Term) -> bool:
-    first = term.expression.split('"')[1].lower()
+    first = _spelling(term).lower()
     return first in MONTHS.split() or first.replace(" ", "").isdigit()
