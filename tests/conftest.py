@@ -10,6 +10,14 @@ from tests.support import CHECKOUT, Clone
 # Enough to find programs and certificates; nothing that names a real home, an agent's session or a repository.
 KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "TMPDIR", "PYTEST_CURRENT_TEST")
 WIRED = (".claude", ".codex", ".gemini", ".agents", ".git/convpersist", "AGENTS.md", "CLAUDE.md")
+# How this machine reaches the model hub. Tokens are left out.
+HUB = {
+    name: value
+    for name, value in os.environ.items()
+    if name.upper().startswith(("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_"))
+    or name.upper().endswith(("_CA_BUNDLE", "_PROXY"))
+}
+MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +31,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # only the `model` fixture downloads
+    monkeypatch.setenv("CONVPERSIST_EMBEDDING_MODEL", "none")
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
     monkeypatch.chdir(tmp_path)
     connect = socket.socket.connect
@@ -45,3 +54,16 @@ def clone(home, tmp_path, monkeypatch):
     clone = Clone.create(tmp_path / "shop")
     monkeypatch.chdir(clone.root)
     return clone
+
+
+@pytest.fixture
+def model(home, tmp_path, monkeypatch):
+    """The real embedding model's folder. `index` downloads it once, under its own lock, into the checkout's cache."""
+    cache = CHECKOUT / ".pytest_cache" / "user-cache"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.delenv("CONVPERSIST_EMBEDDING_MODEL")
+    folder = cache / "convpersist" / "models" / MODEL.replace("/", "--")
+    if not (folder / "complete").exists():
+        done = Clone.create(tmp_path / "download").spawn("index", env={"HF_HUB_OFFLINE": "0", **HUB})
+        assert done.code == 0, done.err
+    return folder

@@ -7,6 +7,11 @@ from convpersist.errors import ConvpersistError
 from tests.support import CHECKOUT
 
 
+@pytest.fixture(autouse=True)
+def default_model(home, monkeypatch):
+    monkeypatch.delenv("CONVPERSIST_EMBEDDING_MODEL")
+
+
 @pytest.fixture
 def team(tmp_path):
     (tmp_path / "shop").mkdir()

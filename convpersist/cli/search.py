@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,6 +11,7 @@ import typer
 
 from convpersist.cli import options, output, views
 from convpersist.cli.options import Json
+from convpersist.document.fence import command
 from convpersist.document.text import one_line
 from convpersist.store import Store
 
@@ -17,10 +19,19 @@ if TYPE_CHECKING:
     from convpersist.flows.search import Hit
 
 Mode = Annotated[Literal["hybrid", "keyword", "semantic"], typer.Option(help="By words, by meaning, or by both.")]
+_READABLE_WIDTH = 110
+_SYNTAX = 'A question or words; "a phrase", -excluded, prefix*.'
+
+
+def _joined(query: list[str] | None) -> str:
+    # The parser takes a query of two dashes for the end of the options, and drops it.
+    if not query and "--" not in sys.argv:
+        raise typer.BadParameter("say what to look for", param_hint="QUERY")
+    return " ".join(query or ())
 
 
 def search(
-    query: Annotated[list[str], typer.Argument(metavar="QUERY", help='A question or words; "phrase", -not, prefix*.')],
+    query: Annotated[list[str] | None, typer.Argument(metavar="QUERY", help=_SYNTAX)] = None,
     mode: Mode = "hybrid",
     status: options.Status = None,
     agent: options.Agent = None,
@@ -34,7 +45,7 @@ def search(
 ) -> None:
     """Find the passages that answer a question, in handoffs and transcripts."""
     store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
-    hits = store.search(" ".join(query), limit or 0, mode, **filters)
+    hits = store.search(_joined(query), limit or 0, mode, **filters)
     if as_json:
         output.print_json(hits)
     elif hits:
@@ -67,12 +78,16 @@ def _show_styled(hit: Hit, place: str) -> None:
         snippet.stylize("bold yellow", start, end)
     status = (one_line(views.state(hit)), output.STATUS_STYLES[hit.status])
     console.print(Text.assemble((one_line(hit.topic), "bold"), "  ", status, (f", {hit.age}", "dim")))
-    console.print(Padding.indent(Text.assemble((f"{one_line(hit.section)}: ", "dim"), snippet), 2))
-    console.print(Text(f"  {place}\n", "cyan"), soft_wrap=True)
+    text = Padding.indent(Text.assemble((f"{one_line(hit.section)}: ", "dim"), snippet), 2)
+    console.print(text, width=min(console.width, _READABLE_WIDTH))
+    console.print(Text(f"  {place}", "cyan"), soft_wrap=True)
+    if Path(hit.file).stem != hit.id:
+        console.print(Text(f"  {one_line(command('show', hit.id))}", "dim"), soft_wrap=True)
+    console.print()
 
 
 def context(
-    query: Annotated[list[str], typer.Argument(metavar="ID|QUERY")],
+    query: Annotated[list[str] | None, typer.Argument(metavar="ID|QUERY", help=_SYNTAX)] = None,
     budget: Annotated[int, typer.Option(min=1, metavar="TOKENS", help="How long the text may be.")] = 2000,
     mode: Mode = "hybrid",
     status: options.Status = None,
@@ -86,7 +101,7 @@ def context(
 ) -> None:
     """Print the best passages for an agent, each with its source, within a token budget."""
     store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
-    found = store.context(" ".join(query), budget, mode, **filters)
+    found = store.context(_joined(query), budget, mode, **filters)
     if as_json:
         output.print_json(found)
     elif found.text:

@@ -54,7 +54,7 @@ def context(catalog: Catalog, text: str, mode: str, where: Condition, budget: in
 
 def _named(catalog: Catalog, text: str) -> Conversation | None:
     """Plain words are a query, even where they happen to be part of an id."""
-    if len(text.split()) != 1 or text.isalpha():
+    if len(text.split()) != 1 or text.isalpha() or text.startswith("-"):
         return catalog.get(text)
     try:
         return lookup.resolve(catalog, text)
@@ -62,7 +62,7 @@ def _named(catalog: Catalog, text: str) -> Conversation | None:
         return None
 
 
-_Candidate = tuple[Conversation, Unit, Passage]
+_Candidate = tuple[Conversation, Unit, Passage, int]  # with the passage's number
 
 
 def _best(connection: sqlite3.Connection, found: list[search.Found]) -> Iterator[_Candidate]:
@@ -76,15 +76,19 @@ def _best(connection: sqlite3.Connection, found: list[search.Found]) -> Iterator
     scored.sort(key=lambda row: (-row[0], row[3].key, row[1]))
     for score, number, conversation, unit in scored:
         if score >= _WORTH_QUOTING * scored[0][0]:
-            yield conversation, unit, next(table.read(connection, unit.unit, number, number))
+            yield conversation, unit, next(table.read(connection, unit.unit, number, number)), number
 
 
 def _essentials(connection: sqlite3.Connection, conversation: Conversation, ids: list[str]) -> Iterator[_Candidate]:
     """The start of each written section, then their rest, then the first prompt, then the dialogue from its end."""
-    units = sorted((unit for unit in table.units(connection).values() if unit.id in ids), key=lambda unit: unit.key)
-    found = [(conversation, u, passage) for u in units for passage in table.read(connection, u.unit, 0, u.embedded - 1)]
-    written = [row for row in found if not row[2].label.startswith(_SPEAKERS)]
-    spoken = [row for row in found if row[2].label.startswith(_SPEAKERS)]
+    units = [unit for unit in table.units(connection).values() if unit.id in ids]
+    units.sort(key=lambda unit: (ids.index(unit.id), unit.key))
+    written: list[_Candidate] = []
+    spoken: list[_Candidate] = []
+    for unit in units:
+        for number, passage in enumerate(table.read(connection, unit.unit, 0, unit.embedded - 1)):
+            is_spoken = passage.label.partition(",")[0] in _SPEAKERS
+            (spoken if is_spoken else written).append((conversation, unit, passage, number))
     yield from reversed({row[2].label: row for row in reversed(written)}.values())
     yield from written
     yield from spoken[:1]
@@ -93,12 +97,12 @@ def _essentials(connection: sqlite3.Connection, conversation: Conversation, ids:
 
 def _within(catalog: Catalog, budget: int, candidates: Iterator[_Candidate]) -> Context:
     chosen: list[Quote] = []
-    seen: set[str] = set()
+    numbers: dict[str, int] = {}  # by text: a long line is cut into several passages
     room = budget - tokens(fenced("") + "\n")
-    for conversation, unit, passage in candidates:
-        if passage.text in seen:
+    for conversation, unit, passage, number in candidates:
+        if passage.text in numbers:
             continue
-        seen.add(passage.text)
+        numbers[passage.text] = number
         file, age = catalog.repo.display(copies.shown(unit.key, conversation)), times.age(conversation.last_updated)
         quote = Quote(conversation.id, conversation.status, age, file, passage.lines[0], passage.label, passage.text)
         is_new = all(quote.id != other.id for other in chosen)
@@ -110,7 +114,8 @@ def _within(catalog: Catalog, budget: int, candidates: Iterator[_Candidate]) -> 
         chosen.append(quote)
         room -= cost + tokens(quote.text)
     order = list(dict.fromkeys(quote.id for quote in chosen))
-    chosen.sort(key=lambda quote: (order.index(quote.id), quote.file, quote.line))
+    files = list(dict.fromkeys(quote.file for quote in chosen))
+    chosen.sort(key=lambda q: (order.index(q.id), files.index(q.file), q.line, numbers.get(q.text, 0)))
     blocks = [_rendered(quote, with_heading=not at or chosen[at - 1].id != quote.id) for at, quote in enumerate(chosen)]
     text = fenced("".join(blocks)) + "\n" if chosen else ""
     return Context(text, chosen, tokens(text))

@@ -163,7 +163,7 @@ def _credited(catalog: Catalog, ranked: list[Ranked], where: Condition, limit: i
     order = sorted(
         results.values(), key=lambda f: (round(f.units[0].score, 6), f.conversation.last_updated or ""), reverse=True
     )
-    return order[:limit]
+    return order[: max(limit, 0)]
 
 
 def relevance(catalog: Catalog, text: str, where: Condition) -> dict[str, float]:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError
 from convpersist.storage import atomic, lock
 from convpersist.storage.repository import Repository
@@ -29,6 +30,7 @@ class Model(NamedTuple):
     name: str
     folder: Path
     is_own_folder: bool
+    key: str  # what its vectors are kept under
 
     @property
     def is_present(self) -> bool:
@@ -40,12 +42,18 @@ def configured(repo: Repository) -> Model | None:
     if name.lower() == "none":
         return None
     own = repo.root / os.path.expanduser(name)
-    if own.is_dir() or os.path.isabs(name) or name.startswith(("~", ".")):
-        return Model(str(own), own, is_own_folder=True)
+    if os.path.isdir(own) or os.path.isabs(name) or name.startswith(("~", ".")):
+        # Other weights may be put in the same folder, and their vectors cannot be compared with the old ones.
+        stat = (own / weights).stat() if (weights := _weights(own)) else None
+        return Model(str(own), own, True, f"{weights} {stat.st_size} {stat.st_mtime_ns}" if stat else "")
     import platformdirs
 
     folder = platformdirs.user_cache_path("convpersist", appauthor=False) / "models" / re.sub(r"[^\w.-]", "--", name)
-    return Model(name, folder, is_own_folder=False)
+    return Model(name, folder, False, name)
+
+
+def _weights(folder: Path) -> str | None:
+    return next((file for file in _WEIGHTS if os.path.exists(folder / file)), None)
 
 
 def _fastembed() -> Any:
@@ -65,6 +73,8 @@ def _built_in(name: str) -> dict[str, Any] | None:
 def download(model: Model) -> None:
     """fastembed's own download would sleep through its retries for twelve seconds on a machine that is offline."""
     known = _built_in(model.name)
+    import logging
+
     import huggingface_hub
 
     source = (known["sources"]["hf"] if known else None) or model.name
@@ -77,16 +87,22 @@ def download(model: Model) -> None:
         atomic.make_folder(model.folder)
         with lock.locked(model.folder, timeout=600):
             if not model.is_present:
+                logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
                 huggingface_hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
                 patterns = [*_COMPANIONS, *weights]
                 huggingface_hub.snapshot_download(source, local_dir=model.folder, allow_patterns=patterns, token=False)
-                if not (model.folder / weights[0]).exists():
-                    raise FileNotFoundError(f"it has no {weights[0]}")
+                # Offline, the hub's client is content with whatever an interrupted download left.
+                for file in (*weights, "config.json", "tokenizer.json", "tokenizer_config.json"):
+                    if not (model.folder / file).exists():
+                        raise FileNotFoundError(f"{file} did not arrive")
                 atomic.write(model.folder / _COMPLETE, b"")
     except Exception as error:  # the hub's client raises many kinds, from several HTTP libraries
-        cause = str(error).strip().partition("\n")[0][:160] or type(error).__name__
         mend = "run `convpersist index` when online, or set embedding_model to a local folder or none"
-        raise ConvpersistError(f"the model {model.name} could not be downloaded ({cause}); {mend}") from error
+        raise ConvpersistError(f"the model {model.name} could not be downloaded ({_cause(error)}); {mend}") from error
+
+
+def _cause(error: Exception) -> str:
+    return one_line(str(error).strip().partition("\n")[0], 160) or type(error).__name__
 
 
 class Embedder:
@@ -97,6 +113,7 @@ class Embedder:
         self._model = _fastembed()(name, cache_dir=str(model.folder), specific_model_path=str(model.folder), threads=1)
         self._tokenizer = self._model.model.tokenizer
         self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.no_padding()  # a tokenizer.json may ask for a fixed length
 
     def query(self, text: str) -> NDArray[np.float32]:
         return _unit_length(next(iter(self._model.query_embed([text[:4000]]))))
@@ -115,7 +132,9 @@ class Embedder:
     def is_gibberish(self, text: str) -> bool:
         """The model cuts words that it has never seen into scraps, and finds all scraps alike."""
         spelled = re.findall(r"[^\W_]+", text)
-        return len(self._tokenizer.encode(" ".join(spelled), add_special_tokens=False).ids) >= 2.5 * len(spelled)
+        pieces = len(self._tokenizer.encode(" ".join(spelled), add_special_tokens=False).ids)
+        # A rare word such as "throttling" is cut up too, but into syllables.
+        return pieces >= 2.5 * len(spelled) and sum(map(len, spelled)) <= 2.6 * pieces
 
 
 # Hardly any component of a unit vector of some hundred dimensions is above a third.
@@ -128,13 +147,12 @@ def _unit_length(vector: Any) -> NDArray[np.float32]:
 
 
 def _register(model: Model) -> str:
+    if (weights := _weights(model.folder)) is None:
+        raise FileNotFoundError("its folder has no model.onnx")
     embedding = _fastembed()
     from fastembed.common.model_description import ModelSource, PoolingType
 
-    name = f"convpersist/{zlib.crc32(os.fsencode(model.folder)):08x}"
-    weights = next((file for file in _WEIGHTS if (model.folder / file).exists()), None)
-    if weights is None:
-        raise FileNotFoundError(f"there is no model.onnx in {model.folder}")
+    name = f"convpersist/{zlib.crc32(os.fsencode(model.folder / model.key)):08x}"
     if not _built_in(name):
         size = json.loads((model.folder / "config.json").read_bytes())["hidden_size"]
         embedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), size, model_file=weights)
@@ -150,4 +168,4 @@ def load(model: Model) -> Embedder:
         mend = (
             "correct embedding_model" if model.is_own_folder else f"delete {model.folder} and run `convpersist index`"
         )
-        raise ConvpersistError(f"the model {model.name} cannot be loaded ({str(error)[:160]}); {mend}") from error
+        raise ConvpersistError(f"the model {model.name} cannot be loaded ({_cause(error)}); {mend}") from error

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
+import string
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from convpersist.errors import ConvpersistError
 from convpersist.index.search import words
 
-MAX_LENGTH = 20_000
+_MAX_LENGTH = 20_000
 _MAX_TERMS = 48
 _STOP_WORDS = """a about after again all also am an and any are as at be because been before being both but by can could
     did do does doing done down during each for from had has have having he her here hers him his how i if in into is it
@@ -44,8 +44,7 @@ class Query(NamedTuple):
 
 
 def parse(text: str) -> Query:
-    if len(text) > MAX_LENGTH:
-        raise ConvpersistError(f"the query is over {MAX_LENGTH:,} characters; shorten it")
+    text = text[:_MAX_LENGTH]
     text = re.sub("[“”„]", '"', unicodedata.normalize("NFKC", text.encode("utf-8", "replace").decode()))
     terms: list[Term] = []
     common: list[Term] = []
@@ -55,15 +54,17 @@ def parse(text: str) -> Query:
         if not (tokens := _tokens(phrase or word or "")):
             continue
         if minus and not (word or "").isdigit():
-            excluded.append(_quoted(tokens) + "*" * (word or "").endswith("*"))
+            excluded.append(_quoted(tokens) if phrase else _term(word, tokens).expression)
             continue
         kept.append(phrase or word)
         if phrase:
             terms.append(Term(_quoted(tokens), _any(tokens), required=True))
         else:
             word = re.sub(r"(?i)n['’]t\b|['’](?:s|d|m|ll|re|ve)\b", "", word)
-            (common if " ".join(_tokens(word)).lower() in _STOP_WORDS.split() else terms).extend(_terms(word))
+            is_common = " ".join(_tokens(word)).lower() in _STOP_WORDS.split() and not _is_prefix(word)
+            (common if is_common else terms).extend(_terms(word))
     meaning = " ".join(kept)
+    terms.sort(key=lambda term: not term.required)  # the limit must not cut off a phrase
     return Query(
         list(dict.fromkeys(terms or common))[:_MAX_TERMS] + list(_dates(meaning))[:6], excluded[:_MAX_TERMS], meaning
     )
@@ -93,12 +94,27 @@ def _terms(word: str) -> Iterator[Term]:
             # Nothing tells where its words end, so each pair of characters is tried, and so is the whole.
             pairs = [tokens[at : at + 2] for at in range(len(tokens) - 1)]
             yield from (Term(_quoted(run), _any(run)) for run in (tokens, *pairs))
-        elif piece.rstrip("?.,!").endswith("*"):
-            longer = [_quoted([*tokens[:-1], tokens[-1] + end]) for end in _ENDINGS.split() if len(tokens[-1]) > 4]
-            expression = " OR ".join([_quoted(tokens) + "*", *longer])
-            yield Term(expression, f'{expression} OR "{tokens[-1]}"*')
         else:
-            yield _word(tokens)
+            yield _term(piece, tokens)
+
+
+def _is_prefix(word: str) -> bool:
+    # `**bold**` and `*stressed*` are pasted Markdown.
+    return word.rstrip("?.,!)").endswith("*") and not word.startswith("*")
+
+
+def _term(word: str, tokens: list[str]) -> Term:
+    return _prefix(tokens) if _is_prefix(word) else _word(tokens)
+
+
+def _prefix(tokens: list[str]) -> Term:
+    *before, last = tokens
+    # FTS5 stems a prefix too, and `pay` becomes `pai`, with which `payment` does not begin.
+    letters = ["", *(string.ascii_lowercase if last.lower().endswith("y") else "")]
+    forms = [_quoted([*before, last + letter]) + "*" for letter in letters]
+    forms += [_quoted([*before, last + end]) for end in _ENDINGS.split() if len(last) > 3]
+    expression = " OR ".join(forms)
+    return Term(expression, _prefix([last]).shown + f" OR {_any(before)}" if before else expression)
 
 
 def _word(tokens: list[str]) -> Term:
@@ -118,7 +134,7 @@ def _dates(text: str) -> Iterator[Term]:
     tokens = [f"y{year}" for year in re.findall(r"\b(?:19|20)\d\d\b", text)]
     tokens += [token for m, d in re.findall(r"\b\d{4}-(\d\d)-(\d\d)", text) for token in (f"m{m}", f"d{m}{d}")]
     day = r"(\d{1,2})(?:st|nd|rd|th)?\b"
-    for found in re.finditer(rf"(?i)(?:\b{day} (?:of )?)?\b({'|'.join(months)})\b(?:,? {day})?", text):
+    for found in re.finditer(rf"(?ai)(?:\b{day} (?:of )?)?\b({'|'.join(months)})\b(?:,? {day})?", text):
         if found[0].lower() == "may" and not re.search(r"(?i)\b(?:in|of|since|until|last) may\b|\bmay,? \d", text):
             continue
         month = months.index(found[2].lower()) + 1

@@ -44,7 +44,7 @@ def coverage(passages: Table, model: Model | None) -> Coverage:
     sql = (
         """SELECT total(embedded), total(embedded * (unit IN (SELECT unit FROM matrices WHERE model = ?))) FROM units"""
     )
-    return passages.database.run(lambda c: Coverage(*map(int, c.execute(sql, (model and model.name,)).fetchone())))
+    return passages.database.run(lambda c: Coverage(*map(int, c.execute(sql, (model and model.key,)).fetchone())))
 
 
 class Vectors:
@@ -63,7 +63,7 @@ class Vectors:
         sql = """SELECT unit, stamp, embedded FROM units
             WHERE embedded AND unit NOT IN (SELECT unit FROM matrices WHERE model = ?) ORDER BY unit DESC"""
         group: list[_Pending] = []
-        for unit, stamp, count in self._passages.database.run(lambda c: c.execute(sql, (self._model.name,)).fetchall()):
+        for unit, stamp, count in self._passages.database.run(lambda c: c.execute(sql, (self._model.key,)).fetchall()):
             texts = self._texts(unit, count)
             group.append(_Pending(unit, stamp, list(map(table.content_key, texts)), texts))
             if sum(len(pending.keys) for pending in group) >= _GROUP:
@@ -77,9 +77,14 @@ class Vectors:
     def _known(self, group: list[_Pending]) -> dict[bytes, bytes]:
         sql = "SELECT key, vector FROM vectors WHERE model = ? AND key = ?"
         keys = [key for pending in group for key in pending.keys]
-        return self._database.run(
-            lambda c: dict(row for key in keys for row in c.execute(sql, (self._model.name, key)))
-        )
+
+        def read(connection: sqlite3.Connection) -> dict[bytes, bytes]:
+            known = dict(row for key in keys for row in connection.execute(sql, (self._model.key, key)))
+            if not all(isinstance(v, bytes) for v in known.values()) or len(set(map(len, known.values()))) > 1:
+                raise Damaged
+            return known
+
+        return self._database.run(read)
 
     def fill(self, most: int | None = None, progress: Callable[[int, int], None] | None = None) -> int:
         """Embed what is missing, and say how many passages that was. A backlog of more than `most` is left."""
@@ -105,7 +110,7 @@ class Vectors:
 
     def _embed(self, batch: list[tuple[bytes, str]]) -> dict[bytes, bytes]:
         vectors = embedder.load(self._model).passages([text for _, text in batch])
-        rows = [(self._model.name, key, vector) for (key, _), vector in zip(batch, vectors, strict=True)]
+        rows = [(self._model.key, key, vector) for (key, _), vector in zip(batch, vectors, strict=True)]
 
         def store(connection: sqlite3.Connection) -> None:
             with transaction(connection):
@@ -116,7 +121,7 @@ class Vectors:
 
     def _pack(self, group: list[_Pending], known: dict[bytes, bytes]) -> None:
         whole = [pending for pending in group if all(key in known for key in pending.keys)]
-        rows = [(self._model.name, b"".join(known[key] for key in p.keys), p.unit, p.stamp) for p in whole]
+        rows = [(self._model.key, b"".join(known[key] for key in p.keys), p.unit, p.stamp) for p in whole]
 
         def store(connection: sqlite3.Connection) -> None:
             # The stamp shows whether another process has indexed the file anew while we were embedding.
@@ -159,7 +164,7 @@ def similarities(
         batch.clear()
 
     size = 0
-    for row in connection.execute("SELECT unit, vectors FROM matrices WHERE model = ?", (model.name,)):
+    for row in connection.execute("SELECT unit, vectors FROM matrices WHERE model = ?", (model.key,)):
         batch.append(row)
         if (size := size + len(row[1])) > _SCAN_ROWS * len(query):
             score()

@@ -1,0 +1,144 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
+
+from tests.logs import Claude
+from tests.support import SAMPLES
+
+QUESTION = "Why did we drop Redis?"
+
+
+def topics(store, query, **filters):
+    return [hit.topic for hit in store.search(query, mode="keyword", **filters)]
+
+
+def line_of(hit):
+    return Path(hit["file"]).read_text(encoding="utf-8").split("\n")[hit["line"] - 1]
+
+
+def test_a_question_finds_the_passage_of_a_handoff(clone, store):
+    [hit] = clone.json("search", QUESTION)
+    assert (hit["topic"], hit["status"], hit["section"]) == ("session storage", "active", "Key Decisions")
+    assert "We dropped Redis" in line_of(hit)
+    shown = clone.run("search", QUESTION).out
+    assert "We **dropped** **Redis** because" in shown
+    assert f"{hit['id']}.md:{hit['line']}" in shown
+    assert f"(active, {hit['age']})" in shown
+
+
+def test_a_hit_in_a_transcript_is_credited_to_its_handoff(clone):
+    session = Claude(clone.root).user("Please look into the complaints about being logged out at the checkout.")
+    session.reply("I read the logs.\n\nThere is one cause.\nWe dropped Redis, since it evicted the sessions.")
+    session.hook("Stop")
+    [capture] = clone.json("search", QUESTION)
+    assert capture["scope"] == "local"
+    saved = clone.json("save", "--topic", "logouts", "--summary", "Mended", env={"CLAUDE_CODE_SESSION_ID": session.id})
+    [hit] = clone.json("search", QUESTION)
+    assert (hit["id"], hit["file"]) == (saved["id"], capture["path"])
+    assert "We dropped Redis" in line_of(hit)
+    clone.run("archive", saved["id"])
+    assert clone.json("search", QUESTION, "--status", "active") == []
+    assert [hit["status"] for hit in clone.json("search", QUESTION)] == ["archived"]
+
+
+def test_each_kind_of_query(store):
+    expected = {
+        '"live in Postgres"': ["session storage"],
+        "“Postgres upgrade”": ["release"],
+        '"Postgres live"': [],
+        "postgres -redis": ["release"],
+        "postgres -evict*": ["release"],
+        'postgres -"on Fridays"': ["session storage"],
+        "pdf -parse_http_header": [],
+        "-redis": [],
+        "thumb*": ["pictures"],
+        "authenticat*": ["login"],
+        "pay*": ["login"],
+        "runn*": ["login"],
+        "do* zebra": ["login"],
+        "**Redis**": ["session storage"],
+        "max_retry_count": ["invoices"],
+        "maxRetryCount": ["invoices"],
+        "parseHTTPHeader()": ["invoices"],
+        "http header": ["invoices"],
+        "src/billing/render.py": ["invoices"],
+        "src\\billing\\render.py": ["invoices"],
+        "src/bill*": ["invoices"],
+        "creme brulee": ["menu"],
+        "CAFE\u0301": ["menu"],
+        "抹茶": ["menu"],
+        "在庫はありますか": ["menu"],
+        "what's Redis's problem?": ["session storage"],
+        " ".join(f"word{n}" for n in range(60)) + ' "on Fridays"': ["release"],
+        "redis " + "z" * 30_000: ["session storage"],
+    }
+    assert {query: topics(store, query) for query in expected} == expected
+    for query in filter(expected.get, expected):
+        assert store.search(query, mode="keyword")[0].highlights, query
+
+
+def test_handwritten_samples_are_found(clone):
+    shutil.copytree(SAMPLES / "handoffs", clone.shared)
+    expected = json.loads((SAMPLES / "handoffs" / "expected.json").read_bytes())
+    queries = {query: name for name, entry in expected.items() for query in entry.get("should_match_queries", ())}
+    assert queries
+    assert {query: Path(clone.json("search", query)[0]["path"]).name for query in queries} == queries
+
+
+PIECES = st.sampled_from([*"\"'*-^:(){}+ \0\ud800\u0301抹", "AND", "NOT", "NEAR", "redis", "may 3", "2026-01-15"])
+
+
+@settings(max_examples=100, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(query=st.lists(PIECES | st.text(max_size=4), max_size=8).map("".join))
+@example(query="aprıl")
+@example(query="\0")
+@example(query="a\udcff.md")
+def test_no_query_is_an_error(store, query):
+    assert all(hit.snippet for hit in store.search(query, mode="keyword"))
+    assert store.context(query, 300, "keyword").tokens <= 300
+
+
+def test_no_query_is_an_error_on_the_command_line(clone, store):
+    for command in ("search", "context"):
+        for query in ("-x", "--force", "-", "", " ", '"', "'", "*", "\0", "\udcff", "-a=b"):
+            assert clone.run(command, query).code == 0, query
+        assert clone.run(command).code == 2
+    assert clone.spawn("search", "--").code == 0
+    assert [hit["topic"] for hit in clone.json("search", "postgres", "-redis")] == ["release"]
+
+
+@pytest.mark.xfail(strict=True, reason="repeated tool output adds up in the score of a whole file")
+def test_tool_noise_does_not_drown_prose(clone, store):
+    session = Claude(clone.root).talk()
+    for number in range(60):
+        session.tool("Bash", "redis: drop failed\n" * 20, failed=True, command=f"redis-cli drop shard{number}")
+    session.hook("Stop")
+    assert topics(store, QUESTION)[0] == "session storage"
+    assert "shard17" in store.search("shard17", mode="keyword")[0].snippet
+
+
+def test_filters(clone, store):
+    store.archive("session-storage")
+    assert topics(store, "postgres", status="archived") == ["session storage"]
+    assert topics(store, "postgres", agent="freya") == ["release"]
+    assert len(topics(store, "postgres", author="ada", branch="main", since="7d")) == 2
+    assert len(clone.json("search", "postgres", "--limit", "1")) == 1
+    for option, value in (("--author", "bob"), ("--branch", "next"), ("--source", "codex"), ("--until", "2020-01-01")):
+        assert clone.json("search", "postgres", option, value) == []
+
+
+def test_edits_and_deletions_show_at_once(store):
+    path = Path(store.search("redis")[0].path)
+    path.write_text(path.read_text(encoding="utf-8").replace("Redis", "Memcached"), encoding="utf-8")
+    assert (topics(store, "redis"), topics(store, "memcached")) == ([], ["session storage"])
+    path.unlink()
+    assert topics(store, "memcached") == []
+
+
+@pytest.mark.parametrize(("topic", "found"), [("evictions", ["session storage"]), ("zebra", [])])
+def test_check_finds_a_topic_in_the_text(clone, store, topic, found):
+    assert [waiting["topic"] for waiting in clone.json("check", topic)] == found
