@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import hooks, importing, locomo
+from benchmarks import hooks, importing, locomo, search
 from benchmarks.harness import Figure
 
 Suite = Callable[[Path, argparse.Namespace], Iterator[Figure]]
@@ -21,8 +22,22 @@ def _each_size(run: Callable[[Path, int], Iterator[Figure]]) -> Suite:
 SUITES: dict[str, Suite] = {
     "hooks": _each_size(hooks.run),
     "import": lambda folder, _: importing.run(folder),
+    "search": lambda folder, options: search.run(
+        options.keep or folder, search.Peers(options.qmd, options.mempalace, options.mempalace_model)
+    ),
+    "rebuild": lambda folder, options: search.rebuild(options.keep or folder),
     "locomo": lambda folder, options: locomo.run(folder, options.locomo) if options.locomo else iter(()),
 }
+
+
+def _path(text: str) -> Path:
+    return Path(text).resolve()
+
+
+def _program(text: str) -> str:
+    if not (found := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"{text} is not a program")
+    return str(Path(found).absolute())
 
 
 def main() -> int:
@@ -30,6 +45,10 @@ def main() -> int:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000], help="numbers of conversations")
     parser.add_argument("--locomo", type=Path, metavar="FILE", help="a LoCoMo file, like locomo10.json")
+    parser.add_argument("--keep", type=_path, metavar="FOLDER", help="keep the search corpora there, for the next run")
+    for peer in ("qmd", "mempalace"):
+        parser.add_argument(f"--{peer}", type=_program, default=shutil.which(peer), help="the program, if not on PATH")
+    parser.add_argument("--mempalace-model", type=_path, metavar="FOLDER", help="its model; without it, it is left out")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")

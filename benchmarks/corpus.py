@@ -23,14 +23,22 @@ class Writer:
     def __init__(self, seed: int = 0) -> None:
         self.random = random.Random(seed)
         rare = ("".join(self.random.choices(_SYLLABLES, k=self.random.randint(2, 3))) for _ in range(20_000))
-        self._words = [*_COMMON.split(), *rare]
-        self._weights = list(itertools.accumulate(1 / (rank + 3) for rank in range(len(self._words))))
+        self.words = [*_COMMON.split(), *rare]
+        self._weights = list(itertools.accumulate(1 / (rank + 3) for rank in range(len(self.words))))
 
     def sentence(self, words: int = 14) -> str:
-        return " ".join(self.random.choices(self._words, cum_weights=self._weights, k=words)).capitalize() + "."
+        return " ".join(self.random.choices(self.words, cum_weights=self._weights, k=words)).capitalize() + "."
 
     def paragraph(self, sentences: int) -> str:
         return " ".join(self.sentence() for _ in range(sentences))
+
+
+def queries() -> dict[str, str]:
+    """For the handoffs of seed 0. A rare term is in a few per cent of them, and a common one in nearly all."""
+    writer = Writer()
+    first = set(writer.paragraph(40).split())  # the same draws as for the first handoff
+    rare = next(word for word in writer.words[3000:] if len(word) > 6 and word in first)
+    return {"a rare term": rare, "five common terms": "test file error change fix"}
 
 
 def handoffs(folder: Path, count: int, seed: int = 0) -> None:

@@ -10,9 +10,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 CONVPERSIST = str(Path(sys.executable).with_name("convpersist"))
 BARE = (sys.executable, "-c", "pass")
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float  # resident, at the peak
 
 
 @dataclass
@@ -25,8 +32,8 @@ class Scratch:
     def __post_init__(self) -> None:
         self.root, self.home = self.folder / "repo", self.folder / "home"
         self.shared = self.root / "docs" / ".conversations"
-        self.shared.mkdir(parents=True)
-        self.home.mkdir()
+        self.shared.mkdir(parents=True, exist_ok=True)
+        self.home.mkdir(exist_ok=True)
         self.run("git", "init", "--quiet", "--initial-branch=main")
         for key, value in {"user.name": "Ada Example", "user.email": "ada@example.com", "gc.auto": "0"}.items():
             self.run("git", "config", key, value)
@@ -43,15 +50,20 @@ class Scratch:
             raise RuntimeError(f"{' '.join(command)} failed: {done.stderr.decode()[-2000:]}")
         return done.stdout.decode()
 
-    def peak(self, *command: str) -> tuple[float, float]:
-        """Seconds, and the peak resident memory in MB. A small parent starts it, since a child inherits the peak."""
+    def usage(self, *command: str) -> Usage:
+        """A small parent starts it, since a child inherits the peak memory."""
         probe = (
             "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+            "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
         )
         start = time.perf_counter()
-        size = int(self.run(sys.executable, "-c", probe, *command))
-        return time.perf_counter() - start, size / (2**20 if sys.platform == "darwin" else 2**10)
+        cpu, size = map(float, self.run(sys.executable, "-c", probe, *command).split())
+        return Usage(time.perf_counter() - start, cpu, size / (2**20 if sys.platform == "darwin" else 2**10))
+
+    def peak(self, *command: str) -> tuple[float, float]:
+        """Seconds, and the peak resident memory in MB."""
+        used = self.usage(*command)
+        return used.seconds, used.megabytes
 
     def require_no_hook_error(self) -> None:
         """A hook that fails exits 0 too, and quickly."""

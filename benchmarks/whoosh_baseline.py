@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -28,3 +29,8 @@ def searcher(built: index.Index) -> Callable[[str], list[str]]:
         return list(dict.fromkeys(hit["id"] for hit in hits))
 
     return search
+
+
+if __name__ == "__main__":
+    source, target = map(Path, sys.argv[1:])
+    build(target, ((file.stem, file.read_text(encoding="utf-8")) for file in source.glob("*.md")))

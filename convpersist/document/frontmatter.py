@@ -60,11 +60,19 @@ def _is_rule(line: str) -> bool:
     return line.lstrip().startswith("---") and not line.strip().strip("-")
 
 
+def _entry(key: re.Match[str], index: int) -> Entry:
+    return Entry(key[2].lower().replace("-", "_").replace(" ", "_"), index, index + 1, key[0])
+
+
 def _block_at(lines: list[str], start: int) -> Block:
     entries: list[Entry] = []
     indent = None
     for index in range(start + 1, len(lines)):
         line = lines[index]
+        if not indent and line[:1].isalpha() and (found := _KEY.match(line)):  # nearly every line, so it comes first
+            indent = 0
+            entries.append(_entry(found, index))
+            continue
         if (_is_rule(line) and not line.startswith(" " * ((indent or 0) + 1))) or line.rstrip() == "...":
             return Block(start, index, True, entries)
         if line.startswith(("# ", "## ")) and _starts_body(lines, index):
@@ -75,7 +83,7 @@ def _block_at(lines: list[str], start: int) -> Block:
         if found and indent is None:
             indent = len(found[1])
         if found and len(found[1]) <= (indent or 0):
-            entries.append(Entry(found[2].lower().replace("-", "_").replace(" ", "_"), index, index + 1, found[0]))
+            entries.append(_entry(found, index))
         elif entries:
             entries[-1] = entries[-1]._replace(end=index + 1)
     # With no closing line, the keys end at the first blank line.

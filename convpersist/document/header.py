@@ -14,6 +14,9 @@ _STATUSES = {
     Status.PICKED_UP: ("pickedup", "pickup", "picked", "resumed", "claimed", "taken"),
     Status.ARCHIVED: ("archived", "archive", "closed", "superseded", "obsolete"),
 }
+_EXACT_STATUSES = {status.value: status for status in Status}
+_THREADS = {thread.value: thread for thread in Thread}
+_KINDS = {kind.value: kind for kind in Kind}
 # Other names that people and other tools give the same keys.
 _ALIASES = {
     "topic": ("title", "subject", "goal"),
@@ -30,6 +33,8 @@ _FLAG_KEYS = ("automatic", "uncommitted", "unpushed")
 
 def status(text: str) -> Status | None:
     """`complete` and `done` are not archived: most handoffs that say so still list next steps."""
+    if text in _EXACT_STATUSES:
+        return _EXACT_STATUSES[text]
     words = re.findall(r"[a-z]+", text.lower())
     spellings = ("".join(words[:2]), "".join(words[:1]))
     return next((found for found, names in _STATUSES.items() if any(word in names for word in spellings)), None)
@@ -42,7 +47,9 @@ def is_newer(fields: Mapping[str, str]) -> bool:
 
 def read(id: str, fields: Mapping[str, str]) -> Conversation:
     def get(key: str) -> str:
-        return fields.get(key) or next((fields[name] for name in _ALIASES.get(key, ()) if fields.get(name)), "")
+        if (text := fields.get(key, "")) or key not in _ALIASES:
+            return text
+        return next((fields[name] for name in _ALIASES[key] if fields.get(name)), "")
 
     def time(key: str) -> str | None:
         moment = times.parse(text) if (text := get(key)) else None
@@ -68,8 +75,8 @@ def read(id: str, fields: Mapping[str, str]) -> Conversation:
     found.created = found.created or updated
     found.last_updated = max(updated or "", found.created or "") or None
     implied = Thread.CONTINUATION if found.parent and not get("thread") else Thread.ROOT
-    found.thread = next((thread for thread in Thread if thread == get("thread").lower()), implied)
-    found.kind = next((kind for kind in Kind if kind == get("kind").lower()), Kind.HANDOFF)
+    found.thread = _THREADS.get(get("thread").lower(), implied)
+    found.kind = _KINDS.get(get("kind").lower(), Kind.HANDOFF)
     return found
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _SCHEMA = """
 CREATE TABLE copies (key TEXT PRIMARY KEY, stamp TEXT, id TEXT, place INTEGER, record TEXT, problem TEXT);
 CREATE INDEX copies_stamps ON copies (key, stamp);
+CREATE INDEX copies_searched ON copies (key, stamp) WHERE record IS NOT NULL;
 CREATE INDEX copies_by_id ON copies (id);
 CREATE INDEX copies_with_problems ON copies (problem) WHERE problem IS NOT NULL;
 CREATE TABLE conversations (
@@ -26,6 +27,7 @@ CREATE TABLE conversations (
     updated TEXT, touched TEXT, record TEXT
 );
 CREATE INDEX by_session ON conversations (session, kind);
+CREATE INDEX by_kind ON conversations (kind, session, id);
 CREATE INDEX by_parent ON conversations (parent, thread);
 CREATE INDEX by_status ON conversations (status, touched);
 CREATE INDEX by_branch ON conversations (branch, status, touched);
@@ -45,6 +47,7 @@ class Catalog:
 
     def __init__(self, repo: Repository, patience: float = 5.0) -> None:
         self.repo = repo
+        self._distrust = False
         self._database = Database(repo.own_cache / "catalog.db", _SCHEMA, self._refresh, patience)
 
     def __enter__(self) -> Self:
@@ -58,8 +61,8 @@ class Catalog:
         self._database.run(self._refresh)
 
     def rebuild(self) -> None:
-        """Read every file again. Other processes see the old rows until each is replaced."""
-        self.rows("UPDATE copies SET stamp = ''")
+        """Read every file again. Other processes see the old rows until all are replaced."""
+        self._distrust = True
         self.refresh()
 
     def rows(self, sql: str, *values: object) -> list[Any]:
@@ -115,9 +118,10 @@ class Catalog:
                 # Another process did the work while we waited, and from files newer than those we saw.
                 differences = self._differences(connection)
             entering.enter(self.repo, connection, differences)
+        self._distrust = False
 
     def _differences(self, connection: sqlite3.Connection) -> dict[str, str | None]:
         """The new stamp of each file that changed, with None for one that is gone."""
         known = dict(connection.execute("SELECT key, stamp FROM copies INDEXED BY copies_stamps"))
         current = folders.scan(str(self.repo.shared)) | folders.scan(str(self.repo.local))
-        return changes(known, current)
+        return changes(dict.fromkeys(known, "") if self._distrust else known, current)

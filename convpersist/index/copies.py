@@ -17,7 +17,7 @@ from convpersist.storage import documents
 from convpersist.storage.repository import Repository
 
 # The copies whose text is searched, as keys with their stamps.
-SEARCHED = "SELECT key, stamp FROM copies WHERE record IS NOT NULL"
+SEARCHED = "SELECT key, stamp FROM copies INDEXED BY copies_searched WHERE record IS NOT NULL"
 
 
 class Place(IntEnum):
@@ -35,7 +35,7 @@ class Copy(NamedTuple):
 
 
 def place_of(repo: Repository, key: str) -> Place:
-    return Place.LOCAL if key.startswith(os.path.join(repo.local, "")) else Place.SHARED
+    return Place.LOCAL if key.startswith(f"{repo.local}{os.sep}") else Place.SHARED
 
 
 def document(repo: Repository, key: str) -> Document:

@@ -62,7 +62,7 @@ class Table:
 
     def _wanted(self) -> dict[str, str]:
         stamps = dict(self.catalog.rows(copies.SEARCHED))
-        for folder in {os.path.dirname(key) for key in stamps}:
+        for folder in {key.rpartition(os.sep)[0] for key in stamps}:
             with contextlib.suppress(OSError):
                 for name in os.listdir(folder):
                     if name.endswith(folders.PARTS) and not os.path.islink(parts := os.path.join(folder, name)):
@@ -136,7 +136,8 @@ def _remove(connection: sqlite3.Connection, unit: int) -> None:
 
 
 def units(connection: sqlite3.Connection) -> dict[int, Unit]:
-    return {row[0]: Unit(*row) for row in connection.execute("SELECT unit, key, id, length, embedded FROM units")}
+    rows = connection.execute("SELECT unit, key, id, length, embedded FROM units")
+    return {row[0]: tuple.__new__(Unit, row) for row in rows}  # twice as quick as the named tuple's own constructor
 
 
 def read(connection: sqlite3.Connection, unit: int, first: int = 0, last: int | None = None) -> Iterator[Passage]:
