@@ -92,7 +92,7 @@ def run(folder: Path, peers: Peers) -> Iterator[Figure]:
         searches["qmd"] = _qmd(folder / "qmd", peers.qmd)
     if peers.mempalace and peers.mempalace_model:
         searches["mempalace"] = _mempalace(folder / "mempalace", peers.mempalace, peers.mempalace_model)
-    ours = [
+    ours: list[tuple[str, Scratch, str, dict[str, float | None]]] = [
         (f"Keyword, {SMALL:,}", small, "keyword", {"qmd": 0.5, "grep": None}),
         (f"Keyword, {LARGE:,}", large, "keyword", {"qmd": 1}),
         (f"Hybrid, {SMALL:,}", embedded, "hybrid", {"mempalace": 0.5}),
