@@ -28,7 +28,7 @@ def hook() -> None:
     agent.main([])
 
 
-GROUPS: dict[str, list[Command]] = {
+GROUPS: dict[str, list[Any]] = {
     "Set up": [setup.init, setup.uninstall, search.index],
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
     "Find": [find.list_, find.show, search.search, search.context],
