@@ -111,7 +111,6 @@ def test_no_query_is_an_error_on_the_command_line(clone, store):
     assert [hit["topic"] for hit in clone.json("search", "postgres", "-redis")] == ["release"]
 
 
-@pytest.mark.xfail(strict=True, reason="repeated tool output adds up in the score of a whole file")
 def test_tool_noise_does_not_drown_prose(clone, store):
     session = Claude(clone.root).talk()
     for number in range(60):

@@ -24,7 +24,7 @@ _NEIGHBOUR = 0.6
 _PAIRS, _CLOSE, _PAIR_WEIGHT = 6, 4, 0.4
 _AMONG = f"FROM full_text(?) WHERE rowid >> {UNIT_SHIFT} IN (SELECT value FROM json_each(?))"
 _SORT_WEIGHTS = (1.0, 1.3, 0.5, NOISE_WEIGHT)  # in the order of `Sort`
-_WEIGHT_SQL = f"CASE rowid & 3 {' '.join(f'WHEN {sort} THEN {w}' for sort, w in enumerate(_SORT_WEIGHTS))} END"
+_WEIGHT_SQL = f"CASE rowid & 3 {' '.join(f'WHEN {sort} THEN {w}' for sort, w in enumerate(_SORT_WEIGHTS[:3]))} END"
 _NUMBER_MASK = (1 << UNIT_SHIFT - NUMBER_SHIFT) - 1
 
 
@@ -53,7 +53,9 @@ class Matches:
         self.whole, self._coverage = self._score_whole_files()
 
     def _count(self, expression: str) -> dict[int, float]:
-        sql = f"SELECT rowid >> {UNIT_SHIFT}, sum({_WEIGHT_SQL}) FROM full_text(?) GROUP BY 1"
+        # However often a tool repeated a word, it counts once.
+        count = f"total({_WEIGHT_SQL}) + {NOISE_WEIGHT} * max(rowid & 3 = 3)"
+        sql = f"SELECT rowid >> {UNIT_SHIFT}, {count} FROM full_text(?) GROUP BY 1"
         return dict(self._connection.execute(sql, (expression,)))
 
     def _find(self, term: Term) -> _Found:

@@ -42,7 +42,8 @@ class _Packer:
 
     def close(self) -> None:
         if self._open:
-            self.passages.append(Passage(*self._open, "\n".join(self._pieces), self._lines))
+            if (text := "\n".join(self._pieces)).strip("-=*_`>#|\n "):
+                self.passages.append(Passage(*self._open, text, self._lines))
             self._open, self._pieces, self._lines, self._length = None, [], [], 0
 
     def add(self, sort: Sort, label: str, time: str, text: str, first_line: int) -> None:
@@ -55,6 +56,8 @@ class _Packer:
                 end = len(line) if len(line) - start <= room + _SLACK else _cut(line, start, room, bool(self._open))
                 if end > start and not (piece := line[start:end]).isspace():
                     self._open = self._open or (sort, label, time)
+                    if (self._open[1], label) == ("User", "Assistant"):
+                        self._open = (sort, "User and assistant", self._open[2])
                     self._pieces.append(piece.rstrip())
                     self._lines.append(number)
                     self._length += len(piece) + 1

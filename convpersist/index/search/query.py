@@ -49,6 +49,8 @@ def parse(text: str) -> Query:
     terms: list[Term] = []
     common: list[Term] = []
     excluded, kept = [], []
+    # In a question, quotes mark a name as it is remembered, and do not demand those very words.
+    is_question = text.rstrip().endswith("?") and not text.lstrip().startswith('"')
     for found in re.finditer(r'((?<!\S)-(?=[\w"]))?(?:"([^"]*)"|([^\s"]+))', text):
         minus, phrase, word = found.groups()
         if not (tokens := _tokens(phrase or word or "")):
@@ -58,11 +60,11 @@ def parse(text: str) -> Query:
             continue
         kept.append(phrase or word)
         if phrase:
-            terms.append(Term(_quoted(tokens), _any(tokens), required=True))
-        else:
-            word = re.sub(r"(?i)n['’]t\b|['’](?:s|d|m|ll|re|ve)\b", "", word)
-            is_common = " ".join(_tokens(word)).lower() in _STOP_WORDS.split() and not _is_prefix(word)
-            (common if is_common else terms).extend(_terms(word))
+            terms.append(Term(_quoted(tokens), _any(tokens), required=not is_question))
+        for plain in [word] if word else phrase.split() * is_question:
+            plain = re.sub(r"(?i)\b(?:wo|ca)n['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b", "", plain)
+            is_common = " ".join(_tokens(plain)).lower() in _STOP_WORDS.split() and not _is_prefix(plain)
+            (common if is_common else terms).extend(_terms(plain))
     meaning = " ".join(kept)
     terms.sort(key=lambda term: not term.required)  # the limit must not cut off a phrase
     return Query(

@@ -19,7 +19,7 @@ _LEADERS = 30
 # Among a few files, or files that are all alike, a slight difference must not look like a great one.
 _LEAST_SPREAD, _LEAST_COSINE_SPREAD = 0.3, 0.04
 # Below this a passage is only the nearest one, and not near.
-_RELATED = 0.26
+_RELATED = 0.3
 _RELATED_TO_GIBBERISH = 0.6
 _CANDIDATES = 100
 _PEERS = 5
