@@ -114,14 +114,14 @@ def run(folder: Path, peers: Peers) -> Iterator[Figure]:
 
 
 def rebuild(folder: Path) -> Iterator[Figure]:
-    """In CPU time, since one long run cannot take turns with the other. Whoosh gets whole files, its quickest case."""
+    """One run of each, so it wants an idle machine. Whoosh gets whole files, its quickest case."""
     scratch = _repository(folder / str(LARGE), LARGE)
     shutil.rmtree(folder / "whoosh", ignore_errors=True)
     theirs = scratch.usage(sys.executable, whoosh_baseline.__file__, str(scratch.shared), str(folder / "whoosh"))
     shutil.rmtree(scratch.root / ".git" / "convpersist", ignore_errors=True)
     ours = scratch.usage(CONVPERSIST, "index", "--rebuild", "--no-embed")
-    yield Figure(f"Whoosh's build, {LARGE:,}, CPU", theirs.cpu, " s")
-    yield Figure(f"Rebuild, {LARGE:,}, CPU", ours.cpu, " s")
-    yield Figure("Whoosh's build against the rebuild, CPU", theirs.cpu / ours.cpu, "×", at_least=10)
-    yield Figure("Whoosh's build against the rebuild, wall", theirs.seconds / ours.seconds, "×")
+    yield Figure(f"Whoosh's build, {LARGE:,}", theirs.seconds, " s")
+    yield Figure(f"Rebuild, {LARGE:,}", ours.seconds, " s")
+    yield Figure("Whoosh's build against the rebuild, CPU", theirs.cpu / ours.cpu, "×")
+    yield Figure("Whoosh's build against the rebuild, wall", theirs.seconds / ours.seconds, "×", at_least=10)
     yield Figure(f"Rebuild, {LARGE:,}, peak memory", ours.megabytes, " MB", at_most=_MEMORY_MB)

@@ -8,7 +8,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any
 
 import typer
 
@@ -80,52 +80,13 @@ def build(only: str | None = None) -> typer.Typer:
     return app
 
 
-def _plain_search(app: typer.Typer, words: list[str]) -> dict[str, object] | None:
-    """The arguments of an ordinary search. Anything else, every mistake included, gives None and is left to typer.
-
-    Recent versions of typer import pydantic to convert values, which takes longer than the search itself.
-    """
-    group: Any = typer.main.get_command(app)
-    options = {name: option for option in group.commands["search"].params for name in option.opts}
-    types, rest = get_type_hints(search.search), iter(words)
-    query: list[str] = []
-    arguments: dict[str, object] = {"query": query}
-    for word in rest:
-        if not word.startswith("-"):
-            query.append(word)
-            continue
-        if (option := options.get(word)) is None:
-            return None
-        kind = types[option.name]
-        if kind is bool:
-            arguments[option.name] = True
-        elif (value := next(rest, "-")).startswith("-"):
-            return None
-        elif kind == str | None or (get_origin(kind) is Literal and value in get_args(kind)):
-            arguments[option.name] = value
-        elif kind == int | None and value.isascii() and value.isdigit() and len(value) < 10:
-            arguments[option.name] = int(value)
-        else:
-            return None
-    return arguments if query else None
-
-
 def main() -> None:
     # A command makes many small objects and hardly any cycles, and looking for those is a tenth of a search.
     gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    name = next(iter(sys.argv[1:]), None)
-    app = build(name)
     try:
-        if name == "search" and (arguments := _plain_search(app, sys.argv[2:])):
-            _reporting(search.search)(**arguments)
-        else:
-            app(prog_name="convpersist")
-    except typer.Exit as stop:
-        sys.exit(stop.exit_code)
-    except KeyboardInterrupt:
-        sys.exit(130)
+        build(next(iter(sys.argv[1:]), None))(prog_name="convpersist")
     finally:
         gc.freeze()  # spares the collection at exit

@@ -63,7 +63,9 @@ class Database:
             raise _Unreachable from error
         if os.path.isdir(self._path):
             raise Damaged
-        connection = self._connection = sqlite3.connect(self._path, timeout=self._patience, isolation_level=None)
+        connection = self._connection = sqlite3.connect(
+            self._path, timeout=self._patience, isolation_level=None, cached_statements=16
+        )
         connection.execute("PRAGMA synchronous = NORMAL")
         if self._stored_version(connection) == 0:
             self._use_wal(connection)

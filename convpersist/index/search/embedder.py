@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import os
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from convpersist.config import Config
 from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError
 from convpersist.storage import atomic, lock
@@ -56,9 +58,13 @@ def _weights(folder: Path) -> str | None:
     return next((file for file in _WEIGHTS if os.path.exists(folder / file)), None)
 
 
-def _fastembed() -> Any:
+def _no_telemetry() -> None:
     # Both read these when they are imported, and report to their makers otherwise.
     os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+def _fastembed() -> Any:
+    _no_telemetry()
     import fastembed
 
     return fastembed.TextEmbedding
@@ -106,24 +112,53 @@ def _cause(error: Exception) -> str:
 
 
 class Embedder:
+    """Passages go through fastembed. Importing it is half of a search, so a plain model's queries go around it."""
+
     def __init__(self, model: Model) -> None:
-        known = None if model.is_own_folder else _built_in(model.name)
-        name = known["model"] if known else _register(model)
-        # One thread to a text, and one text at a time: an int8 vector would otherwise depend on its batch.
-        self._model = _fastembed()(name, cache_dir=str(model.folder), specific_model_path=str(model.folder), threads=1)
-        self._tokenizer = self._model.model.tokenizer
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._tokenizer.no_padding()  # a tokenizer.json may ask for a fixed length
+        self._model = model
+        self._session: Any = None
+        if model.is_own_folder or model.name == Config().embedding_model:
+            _no_telemetry()
+            import onnxruntime
+            from tokenizers import Tokenizer
+
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1
+            weights = model.folder / _required_weights(model)
+            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+            self._tokenizer = _limited(Tokenizer.from_file(str(model.folder / "tokenizer.json")))
+        else:
+            self._tokenizer = self._fastembed.model.tokenizer
+
+    @functools.cached_property
+    def _fastembed(self) -> Any:
+        model = self._model
+        with _loading(model):
+            known = None if model.is_own_folder else _built_in(model.name)
+            name, folder = known["model"] if known else _register(model), str(model.folder)
+            # One thread to a text, and one text at a time: an int8 vector would otherwise depend on its batch.
+            loaded = _fastembed()(name, cache_dir=folder, specific_model_path=folder, threads=1)
+            _limited(loaded.model.tokenizer)
+            return loaded
 
     def query(self, text: str) -> NDArray[np.float32]:
-        return _unit_length(next(iter(self._model.query_embed([text[:4000]]))))
+        if self._session is None:
+            return _unit_length(next(iter(self._fastembed.query_embed([text[:4000]]))))
+        import numpy as np
+
+        ids = np.array([self._tokenizer.encode(text[:4000]).ids], np.int64)
+        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        inputs = {wanted.name: known[wanted.name] for wanted in self._session.get_inputs()}
+        return _unit_length(self._session.run(None, inputs)[0][0].mean(axis=0))
 
     def passages(self, texts: Sequence[str]) -> list[bytes]:
         """As int8, on all cores."""
         from concurrent.futures import ThreadPoolExecutor
 
+        model = self._fastembed
+
         def embed(text: str) -> bytes:
-            vector = _unit_length(next(iter(self._model.passage_embed([text]))))
+            vector = _unit_length(next(iter(model.passage_embed([text]))))
             return bytes((vector * SCALE).round().clip(-127, 127).astype("int8").tobytes())
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -146,10 +181,20 @@ def _unit_length(vector: Any) -> NDArray[np.float32]:
     return unit
 
 
-def _register(model: Model) -> str:
+def _limited(tokenizer: Any) -> Any:
+    tokenizer.enable_truncation(_MAX_TOKENS)
+    tokenizer.no_padding()  # a tokenizer.json may ask for a fixed length
+    return tokenizer
+
+
+def _required_weights(model: Model) -> str:
     if (weights := _weights(model.folder)) is None:
         raise FileNotFoundError("its folder has no model.onnx")
-    embedding = _fastembed()
+    return weights
+
+
+def _register(model: Model) -> str:
+    weights, embedding = _required_weights(model), _fastembed()
     from fastembed.common.model_description import ModelSource, PoolingType
 
     name = f"convpersist/{zlib.crc32(os.fsencode(model.folder / model.key)):08x}"
@@ -162,8 +207,14 @@ def _register(model: Model) -> str:
 @functools.cache
 def load(model: Model) -> Embedder:
     """Kept for the life of the process, so that a server stays warm."""
-    try:
+    with _loading(model):
         return Embedder(model)
+
+
+@contextlib.contextmanager
+def _loading(model: Model) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # onnxruntime and tokenizers raise their own kinds
         mend = (
             "correct embedding_model" if model.is_own_folder else f"delete {model.folder} and run `convpersist index`"

@@ -10,8 +10,8 @@ import contextlib
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
 
 from convpersist.document.sections import Title
 from convpersist.errors import ConvpersistError
@@ -22,9 +22,12 @@ from convpersist.index.search import passages, words
 from convpersist.index.search.passages import Passage, Sort
 from convpersist.storage import folders
 
+T = TypeVar("T")
+Tables = tuple[Sequence[tuple[Any, ...]], ...]
+
 UNIT_SHIFT, NUMBER_SHIFT = 24, 2
 NOISE_WEIGHT = 0.3
-_BATCH = 1000
+_BATCH, _CHUNK, _ROWS_TO_A_STATEMENT = 2000, 200, 5000
 _PATIENCE = 120.0  # another process may be rebuilding
 # These headings say nothing about the text below them.
 _PLAIN_LABELS = {Title.SUMMARY, Title.LEFT_OFF, Title.FILES, Title.THREAD, "Topic", "Tool", "Event", "System"}
@@ -85,6 +88,7 @@ class Table:
                 self._enter(connection, todo[start : start + _BATCH])
 
     def _enter(self, connection: sqlite3.Connection, stamps: list[tuple[str, str | None]]) -> None:
+        fresh = []
         for key, stamp in stamps:
             known = connection.execute("SELECT unit, stamp FROM units WHERE key = ?", (key,)).fetchone()
             if known and known[1] == stamp:
@@ -92,27 +96,54 @@ class Table:
             if known:
                 _remove(connection, known[0])
             if stamp is not None:
-                self._add(connection, key, stamp)
+                fresh.append((key, stamp))
+        [(last,)] = connection.execute("SELECT coalesce(max(unit), 0) FROM units")
+        numbered = [(unit, *file) for unit, file in enumerate(fresh, last + 1)]
+        for tables in _read_ahead(self._rows, [numbered[at : at + _CHUNK] for at in range(0, len(numbered), _CHUNK)]):
+            for name, rows in zip(("units", "passages", "full_text (rowid, text, date)"), tables, strict=True):
+                _insert(connection, name, rows)
 
-    def _add(self, connection: sqlite3.Connection, key: str, stamp: str) -> None:
-        folder = os.path.dirname(key)
-        is_part = folder.endswith(folders.PARTS)
-        try:
-            found = passages.of(copies.document(self.catalog.repo, key), is_part=is_part)
-        except (ConvpersistError, OSError):
-            found = []  # the catalog names the files that cannot be read
-        embedded = sum(passage.sort is not Sort.NOISE for passage in found)
-        length = embedded + NOISE_WEIGHT * (len(found) - embedded)
-        row = (key, stamp, folders.id_of(folder if is_part else key), length, embedded)
-        unit = connection.execute("INSERT INTO units VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
-        rows = [
-            (unit << UNIT_SHIFT | number << NUMBER_SHIFT | sort, label, time, text, str(lines))
-            for number, (sort, label, time, text, lines) in enumerate(found)
-        ]
-        if not all(row[1].isascii() and row[3].isascii() for row in rows):
-            rows = [tuple(storable(row)) for row in rows]
-        connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", rows)
-        connection.executemany("INSERT INTO full_text (rowid, text, date) VALUES (?, ?, ?)", map(_indexed, rows))
+    def _rows(self, files: list[tuple[int, str, str]]) -> Tables:
+        units, rows = [], []
+        for unit, key, stamp in files:
+            folder = os.path.dirname(key)
+            is_part = folder.endswith(folders.PARTS)
+            try:
+                found = passages.of(copies.document(self.catalog.repo, key), is_part=is_part)
+            except (ConvpersistError, OSError):
+                found = []  # the catalog names the files that cannot be read
+            embedded = sum(passage.sort is not Sort.NOISE for passage in found)
+            length = embedded + NOISE_WEIGHT * (len(found) - embedded)
+            units.append((unit, key, stamp, folders.id_of(folder if is_part else key), length, embedded))
+            rows += [
+                (unit << UNIT_SHIFT | number << NUMBER_SHIFT | sort, label, time, text, str(lines))
+                for number, (sort, label, time, text, lines) in enumerate(found)
+            ]
+        rows = [row if row[1].isascii() and row[3].isascii() else tuple(storable(row)) for row in rows]
+        return units, rows, list(map(_indexed, rows))
+
+
+def _read_ahead(prepare: Callable[[T], Tables], chunks: list[T]) -> Iterator[Tables]:
+    """Python cuts the next chunk into passages on one core while SQLite indexes this one on another."""
+    if len(chunks) < 2:
+        yield from map(prepare, chunks)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        ahead = pool.submit(prepare, chunks[0])
+        for chunk in chunks[1:]:
+            ready, ahead = ahead, pool.submit(prepare, chunk)
+            yield ready.result()
+        yield ahead.result()
+
+
+def _insert(connection: sqlite3.Connection, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Many rows to a statement, since Python lets another thread run only while SQLite is inside one."""
+    for at in range(0, len(rows), _ROWS_TO_A_STATEMENT):
+        some = rows[at : at + _ROWS_TO_A_STATEMENT]
+        marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        connection.execute(f"INSERT INTO {table} VALUES {marks}", [value for row in some for value in row])
 
 
 def _indexed(row: tuple[int, str, str, str, str]) -> tuple[int, str, str]:
