@@ -8,8 +8,15 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 
+# The payload keys under which `recognise` finds the values of `--program` and `--event`. They are only hints, because
+# programs run each other's hooks.
+PROGRAM_HINT = "convpersist_program"
+EVENT_HINT = "convpersist_event"
+
+
 class Moment(Enum):
     WAKE = auto()  # a session starts, resumes or is cleared
+    PROMPT = auto()  # stands in for WAKE and AFTER_COMPACTION where the program has none, or the model cannot hear it
     MID_TURN = auto()
     TURN_END = auto()  # an interrupt too
     BEFORE_COMPACTION = auto()
@@ -31,6 +38,7 @@ class Call(NamedTuple):
     summary: str = ""  # the compaction summary, where the log may not have it yet
     may_ask: bool = False  # whether a request can reach the model now without starting a loop
     window: int = 0  # the size of the context window, where the payload has it
+    share: float = 0.0  # how full that window is, from 0 to 1, where the payload says so
 
 
 class Fill(NamedTuple):

@@ -6,7 +6,7 @@ This is plain data; `flows.setup` does the editing. (Named `wiring`, this module
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # Committed, so it names no path and is silent for a teammate without the tool. Codex stores its approval as a hash
 # of the handler: changing this line makes everyone approve again.
@@ -30,6 +30,17 @@ class Settings:
     path: str
     entries: tuple[Entry, ...]
     personal: bool = False  # to be kept out of git
+    defaults: Mapping[str, object] = field(default_factory=dict)  # top-level keys that it must have, such as a version
+
+
+@dataclass(frozen=True)
+class Owned:
+    """A whole file of hooks that is ours: a script rendered from `template` with `values`, or else `json`."""
+
+    path: str
+    template: str = ""  # JavaScript or TypeScript
+    values: Mapping[str, str] = field(default_factory=dict)
+    json: object = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class Layout:
     instructions: tuple[str, ...]  # the program reads the first that exists; the last is the one to create
     skills: str | None = None
     approvals: tuple[str, ...] = ()  # what only the person can do
+    files: tuple[Owned, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,13 @@ class Wiring:
     home_variable: str | None  # moves that folder
     project: Layout
     user: Layout
+    below_variable: str = ""  # the way from the variable's value to the folder, where it names one further up
+
+
+def hook_command(program: str, event: str = "") -> str:
+    """HOOK_COMMAND for a program whose payloads do not say who sent them, or for which event."""
+    hints = f" --program {program}" + (f" --event {event}" if event else "")
+    return HOOK_COMMAND.replace("convpersist hook", "convpersist hook" + hints)
 
 
 def hook_groups(*events: str, timeouts: Mapping[str, int]) -> tuple[Entry, ...]:

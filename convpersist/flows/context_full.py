@@ -6,7 +6,7 @@ This runs after every tool call and nearly always has nothing to say, so it impo
 from __future__ import annotations
 
 from convpersist import agents, config
-from convpersist.agents.calls import Call
+from convpersist.agents.calls import Call, Fill
 from convpersist.storage import sessions
 from convpersist.storage.locate import Location
 
@@ -21,11 +21,15 @@ Repeat --decision, --rejected, --next, --question and --file as needed. Include 
 and no secrets. If you have saved before in this session, use the same topic."""
 
 
+def measure(call: Call) -> Fill | None:
+    return Fill(call.share, str(call.share)) if call.share else agents.hooks(call.program).fill(call)
+
+
 def request(location: Location, call: Call) -> str:
     session = f"{call.program}:{call.session_id}"
     if not call.may_ask or call.in_subagent or sessions.was_asked(location, session):
         return ""
-    fill = agents.hooks(call.program).fill(call)
+    fill = measure(call)
     if fill is None or not 0 < config.ask_at(location.root) <= fill.share:
         return ""
     state = sessions.load(location, session)

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from convpersist import agents
 from convpersist.agents.calls import Answer, Call, Moment
 from convpersist.flows import context_full
 from convpersist.storage import hook_log, locate, sessions
@@ -61,9 +60,12 @@ class _Session:
             if call.moment is Moment.SUBAGENT_END and self.settings.capture_on_checkpoint:
                 self._capture(State(self.name, call.log or ""), _CAPTURE_SECONDS)
             return Answer()
-        self._remember(log=call.log or self.state.log, cwd=self.location.root, ended=call.moment is Moment.SESSION_END)
+        ended = call.moment is Moment.SESSION_END
+        woken = call.moment is Moment.WAKE or (self.state.woken and not ended)
+        self._remember(log=call.log or self.state.log, cwd=self.location.root, ended=ended, woken=woken)
         return {
             Moment.WAKE: self._wake,
+            Moment.PROMPT: self._prompt,
             Moment.TURN_END: self._turn_end,
             Moment.BEFORE_COMPACTION: self._compaction,
             Moment.SUMMARISED: self._compaction,
@@ -84,6 +86,15 @@ class _Session:
         with Catalog(self.repo, patience=0.5) as catalog:
             waiting = check.waiting(catalog, limit=check.WAKE_LIMIT, agent=self.call.program, session=self.name)
         return Answer(context=check.wake_text(waiting))
+
+    def _prompt(self) -> Answer:
+        if self.state.owed:
+            self._remember(woken=True)
+            return self._give_back()
+        if not self.state.woken:
+            self._remember(woken=True)
+            return self._wake()._replace(request=context_full.request(self.location, self.call))
+        return Answer(request=context_full.request(self.location, self.call))
 
     def _catch_up(self) -> None:
         """A session that was killed had no last hook. What does not fit in the time is left for the next wake-up."""
@@ -106,10 +117,14 @@ class _Session:
         return Answer() if self.call.moment is Moment.BEFORE_COMPACTION else Answer(notice=self._take_notice())
 
     def _after_compaction(self) -> Answer:
-        from convpersist.flows import compaction
-
         self._new_cycle()
         self._hand_off("context-full", "session-end")
+        return self._give_back()
+
+    def _give_back(self) -> Answer:
+        from convpersist.flows import compaction
+
+        self._remember(owed=False)
         return Answer(context=compaction.give_back(self.repo, self.name, _GIVE_BACK_TOKENS), notice=self._take_notice())
 
     def _take_notice(self) -> str:
@@ -122,8 +137,9 @@ class _Session:
         return Answer()
 
     def _new_cycle(self) -> None:
+        self._remember(owed=True)
         with _logged(self.location, self.call):
-            if fill := agents.hooks(self.call.program).fill(self.call):
+            if fill := context_full.measure(self.call):
                 self._remember(spent_fill=fill.mark)
             sessions.clear_asked(self.location, self.name)
 

@@ -1,4 +1,4 @@
-"""`convpersist hook`: an agent program's payload on stdin, and its answer on stdout."""
+"""`convpersist hook [--program NAME] [--event NAME]`: an agent program's payload on stdin, and its answer on stdout."""
 
 from __future__ import annotations
 
@@ -7,6 +7,9 @@ import os
 import sys
 
 from convpersist import agents
+from convpersist.agents.calls import EVENT_HINT, PROGRAM_HINT
+
+_OPTIONS = {"--program": PROGRAM_HINT, "--event": EVENT_HINT}
 
 
 def main(arguments: list[str]) -> None:
@@ -14,14 +17,20 @@ def main(arguments: list[str]) -> None:
     try:
         if sys.stdin.isatty() or "--help" in arguments:
             print(__doc__, flush=True)
-        elif text := respond(sys.stdin.buffer.read()):
+        elif text := respond(sys.stdin.buffer.read(), _hints(arguments)):
             sys.stdout.buffer.write(text.encode("utf-8", "replace") + b"\n")
             sys.stdout.flush()
     except BaseException as error:
         _note(error)
 
 
-def respond(data: bytes) -> str:
+def _hints(arguments: list[str]) -> dict[str, str]:
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    pairs = zip(words, words[1:], strict=False)  # noqa: RUF007 (itertools is one more import)
+    return {_OPTIONS[name]: value for name, value in pairs if name in _OPTIONS and not value.startswith("--")}
+
+
+def respond(data: bytes, hints: dict[str, str] | None = None) -> str:
     from convpersist.flows import moments
 
     try:
@@ -30,7 +39,9 @@ def respond(data: bytes) -> str:
         payload = json.loads(data.decode("utf-8-sig", "replace"))
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
-    for program in agents.PROGRAMS:
+    payload.update(hints or {})
+    # The hinted program is asked first, which spares importing the others.
+    for program in sorted(agents.PROGRAMS, key=lambda name: name != payload.get(PROGRAM_HINT)):
         hooks = agents.hooks(program)
         if call := hooks.recognise(payload, os.environ):
             return hooks.respond(call, moments.answer(call))

@@ -22,6 +22,8 @@ class State(NamedTuple):
     captured: str = ""  # the `log_stamp` at the last complete capture
     spent_fill: str = ""  # the measurement of the context that the last compaction made stale
     notice: str = ""  # for the person, at the next moment at which they can be told
+    woken: bool = False  # it has been told what is waiting, since it started or resumed
+    owed: bool = False  # its context was compacted, and it has not had its handoff back
 
 
 def file_name(session: str) -> str:

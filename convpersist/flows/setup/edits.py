@@ -8,8 +8,8 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from convpersist.agents.needs import Entry
@@ -18,6 +18,7 @@ from convpersist.flows.setup import jsontext
 # How a kind of file writes a comment.
 MARKDOWN = "<!-- {} -->"
 HASH = "# {}"
+SLASHES = "// {}"
 
 
 class Unusable(Exception):
@@ -100,13 +101,36 @@ class OwnedFile:
 
 
 @dataclass(frozen=True)
+class OwnedJson:
+    """A whole file of hooks. JSON has no comments to hold a hash, so it is ours while it runs nothing but us."""
+
+    value: object
+
+    def apply(self, text: str | None) -> str:
+        if text is None:
+            return json.dumps(self.value, indent=2) + "\n"
+        if _parsed(text) != self.value:
+            raise NotOurs
+        return text
+
+    def undo(self, text: str | None) -> str | None:
+        value = _parsed(text or "")
+        ours = [any("convpersist hook" in part for part in _texts(item)) for item in _listed_objects(value)]
+        return None if value == self.value or (ours and all(ours)) else text
+
+
+@dataclass(frozen=True)
 class JsonEntries:
     """Items in the lists of a JSON file. They go last, because Codex ties each approval to a position."""
 
     entries: tuple[Entry, ...]
+    defaults: Mapping[str, object] = field(default_factory=dict)
 
     def apply(self, text: str | None) -> str:
         text = text if text and text.strip() else "{}\n"
+        for name, default in self.defaults.items():
+            if isinstance(top := _load(text), dict) and name not in top:
+                text = jsontext.append(text, (), default, name)
         for entry in self.entries:
             depth, found = _descend(_load(text), entry.keys)
             if depth < len(entry.keys):
@@ -121,13 +145,15 @@ class JsonEntries:
         return text
 
     def undo(self, text: str | None) -> str | None:
+        before = text
         for entry in self.entries:
             while text and "convpersist" in text:
                 depth, found = _descend(_load(text), entry.keys)
                 if depth < len(entry.keys) or entry.mark not in _texts(found):
                     break
                 text = jsontext.remove(text, [*entry.keys, *_way_to(entry.mark, found)])
-        return text
+        # The defaults stay for as long as anything else in the file may need them.
+        return None if text and text != before and _parsed(text) == self.defaults else text
 
 
 def _line_end(text: str) -> str:
@@ -139,6 +165,21 @@ def _load(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise Unusable(f"is not valid JSON ({error}); correct it") from None
+
+
+def _parsed(text: str) -> object:
+    try:
+        return _load(text)
+    except Unusable:
+        return None
+
+
+def _listed_objects(value: object) -> Iterator[object]:
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            if isinstance(value, list) and isinstance(child, dict):
+                yield child
+            yield from _listed_objects(child)
 
 
 def _descend(value: Any, keys: tuple[str, ...]) -> tuple[int, Any]:

@@ -82,7 +82,9 @@ def peek(path: Path) -> str:
 def _home(program: str) -> Path:
     wiring = agents.wiring(program)
     moved = os.environ.get(wiring.home_variable) if wiring.home_variable else None
-    return Path(os.path.expanduser(moved)).absolute() if moved else real(Path.home()) / wiring.home
+    return (
+        Path(os.path.expanduser(moved), wiring.below_variable).absolute() if moved else real(Path.home()) / wiring.home
+    )
 
 
 def _is_sign(path: Path) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from convpersist import agents
 from convpersist.flows import templates
-from convpersist.flows.setup.edits import HASH, MARKDOWN, Block, Edit, JsonEntries, OwnedFile
+from convpersist.flows.setup.edits import HASH, MARKDOWN, SLASHES, Block, Edit, JsonEntries, OwnedFile, OwnedJson
 from convpersist.flows.setup.place import Place, peek, real
 
 _SKILLS = {
@@ -54,9 +54,18 @@ class Targets:
             )
 
     def hooks(self, program: str) -> Iterator[Target]:
-        for settings in self.place.layout(program).settings:
-            what = f"hooks for {agents.wiring(program).title}"
-            yield Target(self.place.path(program, settings.path), JsonEntries(settings.entries), what)
+        layout, what = self.place.layout(program), f"hooks for {agents.wiring(program).title}"
+        for settings in layout.settings:
+            yield Target(
+                self.place.path(program, settings.path), JsonEntries(settings.entries, settings.defaults), what
+            )
+        for file in layout.files:
+            edit = (
+                OwnedFile(self._render(file.template, **file.values), SLASHES)
+                if file.template
+                else OwnedJson(file.json)
+            )
+            yield Target(self.place.path(program, file.path), edit, what)
 
     def instruction_file(self, program: str) -> Path:
         *preferred, common = (self.place.path(program, name) for name in self.place.layout(program).instructions)
