@@ -57,6 +57,7 @@ class Label(StrEnum):
     TASK = "task"  # system: what a subagent was asked to do
     COMPACTED = "compacted"  # event: the text is the agent's own summary, if the log has it
     INTERRUPTED = "interrupted"  # event
+    CLEARED = "cleared"  # event: marks messages as deleted, so that a merge does not bring them back
 
 
 class Usage(NamedTuple):
@@ -97,10 +98,15 @@ class Message:
     files: tuple[str, ...] = ()  # what the call edits; they count as edited once the outcome is ok
     todos: tuple[Todo, ...] | None = None
     abandoned: bool = False  # undone by a rewind
+    inherited: bool = False  # a fork's copy of one of its parent's
     partial: bool = False  # the source had not finished it, so a fuller copy replaces it
     revision: int = 1  # edited text is saved again under the same id, with the next number
     data: dict[str, Any] = field(default_factory=dict)
     line: int = field(default=0, compare=False)  # where its text starts in the file it was read from
+
+
+# What a later or fuller copy of a message may add to it.
+LEARNED_LATER = ("time", "model", "usage", "outcome", "output", "files", "todos", "abandoned")
 
 
 @dataclass(slots=True)
@@ -131,4 +137,5 @@ class Conversation:
     picked_up_by: str | None = None
     picked_up_session: str | None = None
     status_changed: str | None = None
+    also_picked_up_by: list[str] = field(default_factory=list)  # people who claimed it unaware of each other
     warnings: list[str] = field(default_factory=list)

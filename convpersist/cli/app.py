@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from convpersist import __version__
-from convpersist.cli import find, handoff, move, output, search, setup
+from convpersist.cli import find, handoff, move, output, safety, search, setup
 from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError, describe
 
@@ -33,6 +33,7 @@ GROUPS: dict[str, list[Any]] = {
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
     "Find": [find.list_, find.show, search.search, search.context],
     "Move": [move.import_, move.share],
+    "Keep safe": [safety.repair],
     "For programs": [hook],
 }
 

@@ -45,7 +45,7 @@ class Document:
         return self._source.encode(self.text)
 
     @cached_property
-    def _span(self) -> tuple[int, int]:
+    def span(self) -> tuple[int, int]:
         """The body's first line and the line after its last."""
         start, end = self.block.body if self.block else 0, len(self.lines)
         # An agent sometimes saves the code fence in which it was shown the template.
@@ -60,20 +60,33 @@ class Document:
         entries = self.block.entries if self.block else []
         found = {entry.key: frontmatter.read(self.lines, entry) for entry in entries}
         if "topic" not in found:
-            for line in self.lines[self._span[0] :][:15]:
+            for line in self.lines[self.span[0] :][:15]:
                 if line.startswith("## "):
                     break
                 if label := re.match(_LABEL, line):
                     found.setdefault(label[1].lower(), label[2].strip())
         return found
 
+    @property
+    def entries(self) -> list[frontmatter.Entry]:
+        return self.block.entries if self.block else []
+
+    def _entry(self, key: str) -> frontmatter.Entry | None:
+        return next((entry for entry in reversed(self.entries) if entry.key == key), None)
+
     def mapping(self, key: str) -> dict[str, Any]:
-        entry = next((entry for entry in (self.block.entries if self.block else []) if entry.key == key), None)
-        return frontmatter.read_mapping(self.lines, entry) if entry else {}
+        return frontmatter.read_mapping(self.lines, entry) if (entry := self._entry(key)) else {}
+
+    def verbatim(self, key: str) -> str | None:
+        """A key's value as it is spelled, to be put in another file."""
+        return frontmatter.verbatim(self.lines, entry) if (entry := self._entry(key)) else self.fields.get(key)
+
+    def line_of(self, key: str) -> int:
+        return entry.start + 1 if (entry := self._entry(key)) else 1
 
     @cached_property
     def _body(self) -> tuple[str, list[Section]]:
-        return sections.parse(self.lines, *self._span)
+        return sections.parse(self.lines, *self.span)
 
     @property
     def title(self) -> str:
@@ -126,7 +139,7 @@ class Document:
     def conflict_line(self) -> int | None:
         if "<<<<<<<" not in self.text and ">>>>>>>" not in self.text:
             return None
-        index = sections.conflict_line(self.lines, self.block.start if self.block else 0, self._span[1])
+        index = sections.conflict_line(self.lines, self.block.start if self.block else 0, self.span[1])
         return None if index is None else index + 1
 
     @cached_property
@@ -175,7 +188,7 @@ class Document:
         return self.with_lines(frontmatter.splice(self.lines, changes))
 
     def with_title(self, topic: str) -> Document:
-        start, end = self._span
+        start, end = self.span
         at = next((at for at in range(start, end) if self.lines[at].startswith("#")), None)
         if at is None or not self.lines[at].startswith("# Conversation: "):
             return self
@@ -221,7 +234,7 @@ class Document:
         return self.with_lines([*before, *self.new_lines(text), *(after or [""])])
 
     def _appending(self, text: str) -> Document:
-        end = self._span[1]
+        end = self.span[1]
         while end > 1 and not self.lines[end - 1].strip():
             end -= 1
         return self._replacing(end, end, "\n" + text)
@@ -245,3 +258,11 @@ class Document:
             start = block.start - (message is None and alone and not lines[block.start - 1].strip())
             lines[start : block.end] = self.new_lines(thread.render(message)) if message else []
         return self.with_lines(lines)
+
+    def with_thread(self, messages: list[Message]) -> Document:
+        """Exactly these messages. The lines of those at the start that are there already stay as they are."""
+        old = self.messages
+        same = next((at for at, pair in enumerate(zip(old, messages, strict=False)) if pair[0] != pair[1]), None)
+        same = min(len(old), len(messages)) if same is None else same
+        shorter = self.with_messages(dict.fromkeys(range(same, len(old))), []) if old[same:] else self
+        return shorter.with_messages({}, messages[same:]) if messages[same:] else shorter

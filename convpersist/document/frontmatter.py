@@ -23,6 +23,10 @@ _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
 _YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "null", "y", "n"}
 
 
+class Verbatim(str):
+    """A value that is YAML already, and is written as it is."""
+
+
 class Entry(NamedTuple):
     key: str  # in lower case, with underscores
     start: int  # line indexes
@@ -128,6 +132,16 @@ def read(lines: list[str], entry: Entry) -> str:
     return value.rstrip("\n") if isinstance(value, str) else " ".join(source.split())
 
 
+def verbatim(lines: list[str], entry: Entry) -> Verbatim:
+    return Verbatim(_source(lines, entry))
+
+
+def is_valid_yaml(lines: list[str], entry: Entry) -> bool:
+    source = _source(lines, entry)
+    spaced = entry.prefix[-1] != ":" or source[:1] in ("", "\n")
+    return spaced and (_is_plain(source) or source.isalnum() or _load_yaml(source) is not None)
+
+
 def read_mapping(lines: list[str], entry: Entry) -> dict[str, Any]:
     source = _source(lines, entry)
     try:
@@ -156,7 +170,7 @@ def _load_yaml(source: str) -> object:
 
 def scalar(value: Value) -> str:
     """A value on one line, spelled so that any YAML reader gets the same back."""
-    if isinstance(value, str) and _is_plain(value):
+    if isinstance(value, Verbatim) or (isinstance(value, str) and _is_plain(value)):
         return value
     text = json.dumps(value, ensure_ascii=False)
     return "".join(_escaped(letter) for letter in text) if not text.isprintable() else text
@@ -204,8 +218,8 @@ def splice(lines: list[str], changes: Mapping[str, Value]) -> list[str]:
         value = changes[entry.key]
         if value is None or entry.key in done:
             del lines[entry.start : entry.end]
-        elif read(lines, entry) != value:
-            kept = _comment(_source(lines, entry))
+        elif isinstance(value, Verbatim) or read(lines, entry) != value:
+            kept = "" if isinstance(value, Verbatim) else _comment(_source(lines, entry))
             prefix = entry.prefix if entry.prefix[-1] != ":" else entry.prefix + " "
             own_ending = "\r" * lines[entry.end - 1].endswith("\r")
             lines[entry.start : entry.end] = [f"{prefix}{scalar(value)}{kept}{own_ending}"]

@@ -28,6 +28,7 @@ _ALIASES = {
     "commit": ("git_commit",),
 }
 _TEXT_KEYS = ("agent", "author", "branch", "session", "parent", "source", "picked_up_by", "picked_up_session")
+RIVALS = "also_picked_up_by"
 _FLAG_KEYS = ("automatic", "uncommitted", "unpushed")
 
 
@@ -38,6 +39,11 @@ def status(text: str) -> Status | None:
     words = re.findall(r"[a-z]+", text.lower())
     spellings = ("".join(words[:2]), "".join(words[:1]))
     return next((found for found, names in _STATUSES.items() if any(word in names for word in spellings)), None)
+
+
+def status_order(conversation: Conversation) -> tuple[str, int]:
+    """Of two copies' statuses, the greater stands. Between changes made by hand, the later stage of life does."""
+    return conversation.status_changed or "", list(Status).index(conversation.status)
 
 
 def is_newer(fields: Mapping[str, str]) -> bool:
@@ -66,6 +72,7 @@ def read(id: str, fields: Mapping[str, str]) -> Conversation:
         setattr(found, key, get(key) or None)
     for key in _FLAG_KEYS:
         setattr(found, key, fields.get(key, "").lower() in ("true", "yes"))
+    found.also_picked_up_by = [name.strip() for name in fields.get(RIVALS, "").split(";") if name.strip()]
     found.commit = next(iter(get("commit").split()), None)
     found.created, updated, found.status_changed = time("created"), time("last_updated"), time("status_changed")
     if not found.created or ":" not in get("created"):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from convpersist import times
+from convpersist.document import header
 from convpersist.errors import ConvpersistError
 from convpersist.flows import check
 from convpersist.index import lookup
@@ -20,7 +21,9 @@ def change(repo: Repository, conversation: Conversation, status: Status, session
     """Archiving keeps who had picked it up; reopening lets go of the claim."""
     if conversation.path is None or conversation.ref:
         raise ConvpersistError(f"{conversation.id} is only on {conversation.ref}; switch to that branch to change it")
-    new = replace(conversation, status=status, status_changed=times.after(conversation.status_changed))
+    new = replace(
+        conversation, status=status, also_picked_up_by=[], status_changed=times.after(conversation.status_changed)
+    )
     if status is not Status.ARCHIVED:
         new.picked_up_by, new.picked_up_session = (repo.person, session) if status is Status.PICKED_UP else (None, None)
     changes = {
@@ -28,6 +31,7 @@ def change(repo: Repository, conversation: Conversation, status: Status, session
         "picked_up_by": new.picked_up_by,
         "picked_up_session": new.picked_up_session,
         "status_changed": new.status_changed,
+        header.RIVALS: None,
     }
     documents.edit(repo, Path(conversation.path), lambda document: document.with_fields(changes))
     return new

@@ -80,6 +80,10 @@ def part_numbers(path: Path) -> list[int]:
     return [1, *sorted(int(name[:-3]) for name in names if name.endswith(".md") and name[:-3].isdecimal())]
 
 
+def with_parts(path: Path) -> list[Path]:
+    return [part_path(path, number) for number in part_numbers(path)]
+
+
 def session_mark(session: str) -> str:
     """Ends a transcript's id, so that it is found without the cache and named alike on every machine."""
     return f"{zlib.crc32(session.encode('utf-8', 'replace')):08x}"

@@ -36,7 +36,7 @@ class _Part:
         self.messages: list[Message | None] = list(document.messages)  # None where one was removed
         self.known = len(self.messages)
         self.changed: set[int] = set()
-        self.weight = sum(len(message.text) + _OVERHEAD for message in document.messages)
+        self.weight = sum(map(_weight, document.messages))
 
     def edited(self) -> Document:
         changed = {place: self.messages[place] for place in self.changed if place < self.known}
@@ -95,13 +95,13 @@ class ThreadFiles:
         self.earliest_change = min(self.earliest_change or position, position)
 
     def append(self, message: Message) -> Position:
-        number, weight = self.numbers[-1], len(message.text) + _OVERHEAD
+        number, weight = self.numbers[-1], _weight(message)
         part = self._part(number)
         if part.weight and part.weight + weight > self._repo.config.max_length:
             number += 1
             self._make_room()
             self.numbers.append(number)
-            part = self._parts[number] = _Part(self._blank_part(number), saved=False)
+            part = self._parts[number] = _Part(_blank_part(self.path, number), saved=False)
         part.messages.append(message)
         part.weight += weight
         return Position(number, len(part.messages) - 1)
@@ -110,11 +110,6 @@ class ThreadFiles:
         """Where this will be after `save`, when removed messages have left no gap."""
         before = self._part(position.part).messages[: position.place]
         return position._replace(place=sum(message is not None for message in before))
-
-    def _blank_part(self, number: int) -> Document:
-        id = folders.id_of(self.path)
-        lines = frontmatter.render({"format": FORMAT, "part_of": id, "part": number})
-        return Document(id, Decoded("\n".join([*lines, "", f"# Part {number} of {id}", ""])))
 
     def first(self) -> Document:
         """The conversation's own file, with the changes made so far."""
@@ -130,3 +125,37 @@ class ThreadFiles:
         if first and 1 not in self._parts:
             self.written |= documents.write(self._repo, self.path, first, replacing=self._first)
         self._parts.clear()
+
+
+def rewrite(repo: Repository, path: Path, messages: list[Message], first: Document | None = None) -> bool:
+    """Give a conversation exactly these messages, and with `first` that text, under the caller's lock.
+
+    The parts are written from the last to the first: messages only ever move towards the end, so a kill can leave one
+    twice, but never nowhere. False if nothing had to change.
+    """
+    groups: list[list[Message]] = [[]]
+    weight = 0
+    for message in messages:
+        if weight and weight + _weight(message) > repo.config.max_length:
+            groups, weight = [*groups, []], 0
+        groups[-1].append(message)
+        weight += _weight(message)
+    surplus, written = [number for number in folders.part_numbers(path) if number > len(groups)], False
+    for number, group in reversed(list(enumerate(groups, 1))):
+        part = folders.part_path(path, number)
+        old = documents.read(part) if part.exists() else None
+        start = (first if number == 1 else None) or old or _blank_part(path, number)
+        written |= documents.write(repo, part, start.with_thread(group), replacing=old)
+    for number in surplus:
+        folders.part_path(path, number).unlink()
+    return written or bool(surplus)
+
+
+def _weight(message: Message) -> int:
+    return len(message.text) + _OVERHEAD
+
+
+def _blank_part(path: Path, number: int) -> Document:
+    id = folders.id_of(path)
+    lines = frontmatter.render({"format": FORMAT, "part_of": id, "part": number})
+    return Document(id, Decoded("\n".join([*lines, "", f"# Part {number} of {id}", ""])))

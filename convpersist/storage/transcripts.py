@@ -38,7 +38,7 @@ class Transcripts:
             except ConvpersistError:
                 owner = None
             # A damaged file is still this session's, and a second one beside it would double its messages.
-            if owner in (session, None):
+            if session.startswith(owner or ""):
                 return path
         return None
 

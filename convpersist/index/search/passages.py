@@ -20,7 +20,7 @@ _SLACK = 80
 class Sort(IntEnum):
     PROSE = 0
     TITLE = 1
-    UNDONE = 2  # rewound
+    UNDONE = 2  # rewound, or a fork's copy
     NOISE = 3  # tool calls, their output and lifecycle events: searchable, but weighed down and never embedded
 
 
@@ -128,7 +128,7 @@ def _add_message(prose: _Packer, noise: _Packer, message: Message, time: str) ->
         # With each prompt starting a passage, a new turn changes none that is already embedded.
         if message.role is Role.USER:
             prose.close()
-        sort = Sort.UNDONE if message.abandoned else Sort.PROSE
+        sort = Sort.UNDONE if message.abandoned or message.inherited else Sort.PROSE
         text = f"{message.sender}: {message.text}" if message.sender else message.text
         prose.add(sort, message.role.capitalize() + ", rewound" * message.abandoned, time, text, message.line)
 

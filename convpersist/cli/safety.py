@@ -1,0 +1,39 @@
+"""`repair`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from convpersist.cli import output
+from convpersist.cli.options import Json
+from convpersist.document.text import one_line
+from convpersist.store import Store
+
+_REMEDIES = {"apply": "", "by-hand": " [needs a person]", "blocks": " [blocks --apply]"}
+
+
+def repair(
+    apply: Annotated[bool, typer.Option("--apply", help="Back up, then mend all of it or nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check the files, and compare them with the agents' logs. It only reports, until --apply."""
+    done = Store().repair(apply=apply)
+    mendable = sum(problem.remedy == "apply" for problem in done.problems)
+    if as_json:
+        output.print_json(done)
+    else:
+        for file, line, _, message, remedy in done.problems:
+            output.say(one_line(f"{file}:{line}: {message}{_REMEDIES[remedy]}"))
+        if done.applied:
+            output.say(f"Mended {mendable}. The files as they were are in {done.backup}")
+        elif any(problem.remedy == "blocks" for problem in done.problems):
+            output.tell("Nothing was changed. See to what blocks it, then run `convpersist repair --apply`.")
+        elif mendable:
+            output.tell(f"Nothing was changed. `convpersist repair --apply` mends {mendable} of these.")
+        elif not done.problems:
+            output.say("Nothing to repair.")
+    for note in done.notes:
+        output.warn(note)
+    raise typer.Exit(1 if done.remaining else 0)

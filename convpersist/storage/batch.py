@@ -1,0 +1,50 @@
+"""Changes many files at once: all of them or none, after a private backup."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from convpersist import times
+from convpersist.errors import ConvpersistError, describe
+from convpersist.storage import atomic, documents
+from convpersist.storage.repository import Repository
+
+
+def backups(repo: Repository) -> Path:
+    return repo.private / "backups"
+
+
+def apply(repo: Repository, changes: Mapping[Path, Path | None]) -> Path:
+    """Give each file the content of another, or with None remove it, under the caller's locks. Returns the backup."""
+    backup = backups(repo) / f"{times.now().replace(':', '')}-{os.urandom(2).hex()}"
+    saved: dict[Path, Path | None] = {}
+    done = []
+    try:
+        atomic.make_folder(backup, private=True)
+        for path in changes:
+            local = documents.is_local(repo, path)
+            copy = backup / ("local" if local else "shared") / path.relative_to(repo.local if local else repo.shared)
+            saved[path] = copy if os.path.lexists(path) else None
+            if saved[path]:
+                atomic.write(copy, documents.read_bytes(path), private=True)
+        for path, source in changes.items():
+            done.append(path)
+            _put(repo, path, source)
+    except BaseException as error:
+        for path in reversed(done):
+            with contextlib.suppress(OSError):
+                _put(repo, path, saved[path])
+        if isinstance(error, OSError):
+            raise ConvpersistError(f"nothing was changed: {describe(error)}") from error
+        raise
+    return backup
+
+
+def _put(repo: Repository, path: Path, source: Path | None) -> None:
+    if source is None:
+        path.unlink(missing_ok=True)
+    else:
+        atomic.write(path, source.read_bytes(), private=documents.is_local(repo, path))
