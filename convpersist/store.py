@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from convpersist.flows.context import Context
     from convpersist.flows.importing import OnProgress, SourceReport
     from convpersist.flows.indexing import Indexed
+    from convpersist.flows.repair import Repair
     from convpersist.flows.resume import Resumed
     from convpersist.flows.save import Saved
     from convpersist.flows.search import Hit
@@ -189,6 +190,13 @@ class Store:
         with self._catalog() as catalog:
             return indexing.index(catalog, rebuild=rebuild, embed=embed, announce=announce, progress=progress)
 
+    def repair(self, *, apply: bool = False) -> Repair:
+        """Check the files, and compare them with the agents' logs. With `apply`, mend all that it can, or nothing."""
+        from convpersist.flows import repair
+
+        with self._open() as repo:
+            return repair.repair(repo, apply=apply)
+
     def share(self, id: str, *, transcript: bool = False) -> Shared:
         """Put a local conversation's handoff, and on request its transcript, in the shared folder."""
         from convpersist.flows import share
@@ -197,10 +205,16 @@ class Store:
             return share.share(repo, id, transcript=transcript)
 
     def import_(
-        self, *paths: str | os.PathLike[str], sources: Sequence[str] = (), progress: OnProgress | None = None
+        self,
+        *paths: str | os.PathLike[str],
+        sources: Texts = (),
+        since: str | None = None,
+        dry_run: bool = False,
+        progress: OnProgress | None = None,
     ) -> builtins.list[SourceReport]:
         """Import this repository's conversations from the agents' logs, or whatever `paths` hold."""
         from convpersist.flows import importing
 
         with self._open() as repo:
-            return importing.import_logs(repo, [Path(path) for path in paths], sources, progress)
+            names = [sources] if isinstance(sources, str) else sources
+            return importing.import_logs(repo, [*map(Path, paths)], names, progress, since=since, dry_run=dry_run)

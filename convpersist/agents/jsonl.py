@@ -114,6 +114,11 @@ def unreadable(path: Path, error: OSError) -> str:
     return f"{path}: cannot be read: {error.strerror or error}"
 
 
+def is_unreadable(problem: str) -> bool:
+    """Whether a problem kept a log from being read, and is more than a bad line."""
+    return ": cannot be read" in problem
+
+
 def _head(path: Path, offset: int) -> int | None:
     try:
         with streams.opened(path) as stream:

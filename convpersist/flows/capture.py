@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from convpersist import agents, times
+from convpersist.agents import jsonl
 from convpersist.agents.reading import Amend, Cursor, Facts, Log, Project, Rewind, StaleCursor
 from convpersist.document import files
 from convpersist.document.file import Document
@@ -54,6 +55,9 @@ class Captured(NamedTuple):
     complete: bool = True
     problems: tuple[str, ...] = ()
     unknown: int = 0
+    added: int = 0  # messages
+    revised: int = 0
+    gaps: Mapping[str, str] = {}  # see `Recorder.gaps`
 
 
 def session_of(log: Log) -> str:
@@ -77,14 +81,22 @@ class Capturer:
         foreign = [log.cwd] if log.cwd and not self.project.root_of(log.cwd) else []
         return Cleaner(self.repo.redactor(*foreign), self.repo.config.tool_output)
 
+    def unchanged(self, log: Log, occasion: Occasion) -> Captured | None:
+        """The result, if it is known without reading the log."""
+        progress = None if occasion.judge else self._progress(log)
+        if not progress or progress.version != log.version:
+            return None
+        if progress.id:
+            return Captured(Result.UNCHANGED, self.transcripts.path(progress.id))
+        return None if occasion.any_length else Captured(Result.EMPTY)
+
+    def has_shrunk(self, log: Log) -> bool:
+        """Whether its transcript holds less than the last capture left there."""
+        return not self._progress(log) and bool(cursors.load(self.repo, session_of(log)))
+
     def capture(self, log: Log, occasion: Occasion) -> Captured:
-        progress = self._progress(log)
-        if progress and progress.version == log.version and not (occasion.judge or occasion.any_length):
-            return (
-                Captured(Result.UNCHANGED, self.transcripts.path(progress.id))
-                if progress.id
-                else Captured(Result.EMPTY)
-            )
+        if not occasion.any_length and (known := self.unchanged(log, occasion)):
+            return known
         patience = lock.TIMEOUT if occasion.deadline is None else max(occasion.deadline - time.monotonic(), 0.1)
         with documents.writing(self.repo, self.repo.local, patience):
             try:
@@ -123,7 +135,7 @@ class _Capture:
         if path is None:
             opening, prompt = self._opening(entries)
             if prompt is None:
-                cursors.save(self.repo, self.session, Progress("", self.log.version * self.cursor.complete, {}))
+                cursors.save(self.repo, self.session, Progress("", self._version(), {}))
                 return self._result(Result.EMPTY)
             path, blank = self._blank(prompt)
             entries = itertools.chain(opening, entries)
@@ -140,11 +152,15 @@ class _Capture:
         thread.save(self._described(thread.first(), summed, grew=bool(recorder.added)))
         last = thread.numbers[-1]
         size = os.stat(folders.part_path(path, last)).st_size
-        version = self.log.version * self.cursor.complete
-        progress = Progress(folders.id_of(path), version, self.cursor.state, summed_to, sealed, last, size)
+        progress = Progress(folders.id_of(path), self._version(), self.cursor.state, summed_to, sealed, last, size)
         cursors.save(self.repo, self.session, progress)
         result = Result.ADDED if blank else Result.UPDATED if thread.written else Result.UNCHANGED
-        return self._result(result, path, summed)
+        counted = {"added": len(recorder.added), "revised": len(recorder.revised), "gaps": recorder.gaps}
+        return self._result(result, path, summed)._replace(**counted)  # type: ignore[arg-type]
+
+    def _version(self) -> str:
+        """Empty unless the log was read to its end, so that the next capture tries again."""
+        return self.log.version * (self.cursor.complete and not any(map(jsonl.is_unreadable, self.cursor.problems)))
 
     def _result(self, result: Result, path: Path | None = None, summed: Digest | None = None) -> Captured:
         problems = tuple(map(self.cleaner.redact, self.cursor.problems))
@@ -205,7 +221,8 @@ class _Capture:
         if facts.parent:
             session = f"{self.log.program}:{facts.parent}"
             parent = self.transcripts.find(session)
-            changes |= {"parent": folders.id_of(parent) if parent else session, "thread": facts.thread or Thread.FORK}
+            changes["parent"] = folders.id_of(parent) if parent else saved.parent or session
+            changes["thread"] = facts.thread or Thread.FORK
         # A status that someone chose stands until the conversation goes on, and a claim stands even then.
         chosen = saved.status_changed and (saved.status is Status.PICKED_UP or saved.status_changed >= summed.last_time)
         if self.occasion.judge and not chosen and Thread.DELEGATION not in (saved.thread, facts.thread):

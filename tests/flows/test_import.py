@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+import zstandard
 
 from convpersist.document.redact import Redactor
 from tests import logs
@@ -40,7 +41,7 @@ def test_importing_again_changes_no_byte_even_without_the_cache(clone):
     clone.json("import")
     before = snapshot(clone.private / "conversations")
     for _ in range(2):
-        assert [(report["added"], report["updated"]) for report in clone.json("import")] == [(0, 0), (0, 0)]
+        assert {(report["added"], report["updated"]) for report in clone.json("import")} == {(0, 0)}
         assert snapshot(clone.private / "conversations") == before
         shutil.rmtree(clone.private / "cache")
 
@@ -70,3 +71,69 @@ def test_a_torn_last_line_gets_one_line_and_is_picked_up_later(clone):
 def test_what_cannot_be_imported_gets_one_line(clone, arguments):
     result = clone.spawn("import", *arguments)
     assert (result.code, len(result.err.splitlines())) == (1, 1)
+
+
+def counts(reports, key):
+    return {report["source"]: report[key] for report in reports if report[key]}
+
+
+def test_a_source_is_known_by_its_full_name(clone):
+    Claude(clone.root).talk()
+    Codex(clone.root).talk()
+    reports = clone.json("import", "--source", "Claude-Code", "--source", "oh-my-pi")
+    assert [(report["source"], report["added"]) for report in reports] == [("claude", 1), ("omp", 0)]
+
+
+def test_since_goes_by_the_last_message_and_not_by_the_file(clone):
+    old = {"timestamp": "2020-01-01T10:00:00Z"}
+    Claude(clone.root, "old").row("user", logs.GOAL * 2, old)
+    Claude(clone.root, "resumed").row("user", logs.GOAL, old).reply(logs.ANSWER)
+    assert counts(clone.json("import", "--since", "7d"), "added") == {"claude": 1}
+    assert [row["session"] for row in clone.json("list", "--all")] == ["claude:resumed"]
+    clone.json("import")
+    assert counts(clone.json("import", "--since", "7d"), "unchanged") == {"claude": 1}
+
+
+def test_a_dry_run_writes_nothing_and_reports_what_the_import_then_does(clone):
+    logs.install_shop(clone.root)
+    session = Claude(clone.root).talk()
+    for _ in range(2):
+        before = snapshot(clone.root)
+        rehearsed = clone.json("import", "--dry-run")
+        assert snapshot(clone.root) == before
+        assert rehearsed == clone.json("import")
+        session.user("And refunds?")
+        shutil.rmtree(clone.private / "cache")
+    assert counts(rehearsed, "updated") == {"claude": 1}
+
+
+def test_a_bad_path_does_not_stop_the_good_one(clone):
+    result = clone.run("import", "missing.jsonl", Claude(clone.root).talk().path)
+    assert (result.code, result.err.count("missing.jsonl")) == (1, 1)
+    assert len(clone.json("list", "--all")) == 1
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:-20], lambda text: b"\0" * len(text), lambda text: text + b"<<<<<<< HEAD\n"]
+)
+def test_a_damaged_transcript_is_left_for_repair_and_the_rest_goes_on(clone, damage):
+    Claude(clone.root).talk()
+    clone.json("import")
+    [path] = (clone.private / "conversations").glob("*.md")
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    Codex(clone.root).talk()
+    result = clone.run("import")
+    assert (result.code, len(result.err.splitlines())) == (1, 1)
+    assert "convpersist repair" in result.err
+    assert path.read_bytes() == damaged
+    assert len(list(path.parent.glob("*.md"))) == 2
+
+
+def test_a_log_that_cannot_be_unpacked_is_an_error_every_time(clone):
+    session = Codex(clone.root).talk().reply("And more. " * 50_000)
+    packed = session.path.with_suffix(".jsonl.zst")
+    packed.write_bytes(zstandard.compress(session.path.read_bytes()) + b"not a frame")
+    session.path.unlink()
+    for _ in range(2):
+        result = clone.run("import")
+        assert (result.code, result.err.count("cannot be read")) == (1, 1)
