@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 
@@ -7,6 +8,7 @@ from convpersist.agents.opencode import log as opencode
 from convpersist.model import Role
 from tests import blog
 from tests.agents.blog_checks import PROJECT, assert_reads_as_expected, replayed
+from tests.agents.replay import with_wrong_types
 
 DATABASE = ".local/share/opencode/opencode.db"
 
@@ -48,3 +50,18 @@ def test_a_broken_database_does_not_hide_the_old_files(home):
     problems = []
     assert len(list(opencode.find(PROJECT, problems))) == 1
     assert len(problems) == 1 and "opencode.db: cannot be read" in problems[0]
+
+
+def test_fields_of_the_wrong_type(home):
+    blog.install("opencode2", home)
+    session = blog.expected("opencode2")[1]["session_id"]
+    with closing(sqlite3.connect(home / DATABASE)) as connection, connection:
+        rows = connection.execute("SELECT type, data FROM session_message WHERE session_id = ?", (session,)).fetchall()
+        damaged = [(kind, json.dumps(wrong)) for kind, data in rows for wrong in with_wrong_types(json.loads(data))]
+        connection.executemany(
+            "INSERT INTO session_message VALUES (?, ?, ?, ?, 1, 1, ?)",
+            [(f"msg_{seq}", session, kind, seq, data) for seq, (kind, data) in enumerate(damaged, 1000)],
+        )
+    replay = replayed("opencode", session)
+    assert len([message.text.encode() for message in replay.messages.values()]) > len(damaged) / 2
+    assert replay.cursor.unknown > 0
