@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from convpersist.agents.calls import Answer, Call, Moment
+from convpersist.agents.calls import PROGRAM_HINT, Answer, Call, Moment
 from convpersist.agents.fields import string
 
 _MOMENTS = {
@@ -33,6 +33,8 @@ def sender(payload: Mapping[str, Any]) -> str | None:
     """Which of the two sent this. The environment cannot tell, since one agent may run inside the other."""
     path = string(payload.get("transcript_path")).replace("\\", "/")
     if any(key in payload for key in _FOREIGN_KEYS) or any(folder in path for folder in _FOREIGN_FOLDERS):
+        return None
+    if payload.get(PROGRAM_HINT, "claude") not in ("claude", "codex"):
         return None
     if path.rpartition("/")[2].startswith("rollout-"):
         return "codex"

@@ -1,0 +1,19 @@
+"""What `init` installs for Cursor."""
+
+from convpersist.agents.needs import HOOK_COMMAND, Entry, Layout, Settings, Wiring
+
+# No `--program`, since Grok runs this file too.
+_HOOKS = tuple(
+    Entry(("hooks", event), {"command": HOOK_COMMAND}) for event in ("sessionStart", "stop", "preCompact", "sessionEnd")
+)
+_VERSION = {"version": 1}
+
+WIRING = Wiring(
+    title="Cursor",
+    commands=("cursor", "cursor-agent"),
+    signs=(".cursor", ".cursorrules"),
+    home=".cursor",
+    home_variable=None,
+    project=Layout(settings=(Settings(".cursor/hooks.json", _HOOKS, defaults=_VERSION),), instructions=("AGENTS.md",)),
+    user=Layout(settings=(Settings("hooks.json", _HOOKS, defaults=_VERSION),), instructions=()),
+)

@@ -1,0 +1,27 @@
+"""What `init` installs for Grok Build."""
+
+from convpersist.agents.needs import Layout, Settings, Wiring, hook_groups
+
+_HOOKS = hook_groups(
+    "SessionStart",  # its output is ignored, but it catches up on killed sessions
+    "Stop",
+    "StopCancelled",
+    "PreCompact",
+    "PostCompact",
+    "SessionEnd",
+    timeouts={"StopCancelled": 30, "PreCompact": 30, "PostCompact": 30},  # the default is 5 seconds
+)
+
+WIRING = Wiring(
+    title="Grok Build",
+    commands=("grok",),
+    signs=(".grok",),
+    home=".grok",
+    home_variable="GROK_HOME",
+    project=Layout(
+        settings=(Settings(".grok/hooks/convpersist.json", _HOOKS),),
+        instructions=("AGENTS.md",),
+        approvals=("type /hooks-trust in this folder; until then the hooks are silently skipped",),
+    ),
+    user=Layout(settings=(Settings("hooks/convpersist.json", _HOOKS),), instructions=()),
+)

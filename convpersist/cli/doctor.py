@@ -1,0 +1,27 @@
+"""`doctor`."""
+
+from __future__ import annotations
+
+import typer
+
+from convpersist.cli import output
+from convpersist.cli.options import Json
+
+
+def doctor(as_json: Json = False) -> None:
+    """Check the set-up, and whether each agent's latest conversation was captured."""
+    from convpersist.flows.doctor import Level, examine
+
+    report = examine()
+    if as_json:
+        output.print_json(report)
+    else:
+        for check in report.checks:
+            subject = f"{check.program} {check.name}" if check.program else check.name
+            output.lines([f"{check.status:<8} {subject}: {check.message}"])
+            if check.mend:
+                output.say(f"{'':<8} to mend: {check.mend}")  # not wrapped, since it is for pasting
+        failures, warnings = (sum(c.status is level for c in report.checks) for level in (Level.FAILURE, Level.WARNING))
+        output.say(f"\nFailures: {failures}. Warnings: {warnings}.")
+    if not report.ok:
+        raise typer.Exit(1)
