@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from convpersist.agents import exchange, jsonl
+from convpersist.agents import jsonl, retelling
 from convpersist.agents.fields import Row, mapping, string
 from convpersist.agents.gemini import rows
 from convpersist.agents.gemini.changes import History
@@ -40,7 +40,7 @@ def at(path: Path) -> list[Log]:
     session_id, path = string(header["sessionId"]), path.absolute()
     folder = next((parent.parent for parent in path.parents[:2] if parent.name == "chats"), None)
     cwd = (folder and _marked(folder)) or _unhashed(string(header.get("projectHash")), [os.getcwd()])
-    beside = exchange.entries(path.parent, []) if folder else []
+    beside = retelling.listed(path.parent, []) if folder else []
     twins = [other for other in beside if _is_chat(other) and other.stem.endswith(session_id[:_SHORT_ID])]
     return [log for log in _logs(((file, cwd) for file in {path, *twins}), []) if log.session_id == session_id]
 
@@ -59,22 +59,22 @@ def read(log: Log, cursor: Cursor) -> Iterator[Record]:
     is_subagent, folder = first.get("kind") == "subagent", log.paths[0].parent
     parent = folder.name if is_subagent and folder.parent.name == "chats" else None
     title = None if is_subagent else history.title or None  # a subagent's summary is its result
-    created = exchange.moment(first.get("startTime"))
+    created = retelling.moment(first.get("startTime"))
     yield Facts(title, created, parent=parent, thread=Thread.DELEGATION if is_subagent else None)
     yield from rows.records(history, log.cwd, is_subagent, cursor)
 
 
 def _home() -> Path:
-    return Path(os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~"), ".gemini")
+    return retelling.home("GEMINI_CLI_HOME", "~") / ".gemini"
 
 
 def _files(project: Project, problems: list[str]) -> Iterator[tuple[Path, str | None]]:
-    for folder in exchange.entries(_home() / "tmp", problems):
+    for folder in retelling.listed(_home() / "tmp", problems):
         cwd = _marked(folder) or _unhashed(folder.name, project.roots)
         if cwd and not project.root_of(cwd):
             continue
-        for entry in exchange.entries(folder / "chats", problems):
-            for path in filter(_is_chat, [entry] if entry.suffix else exchange.entries(entry, problems)):
+        for entry in retelling.listed(folder / "chats", problems):
+            for path in filter(_is_chat, [entry] if entry.suffix else retelling.listed(entry, problems)):
                 if where := cwd or _by_header(path, project):
                     yield path, where
 
@@ -121,7 +121,7 @@ def _header(path: Path) -> Row:
 
 
 def _registered() -> Row:
-    return mapping(exchange.document(_home() / "projects.json").get("projects"))
+    return mapping(retelling.described(_home() / "projects.json").get("projects"))
 
 
 def _marked(folder: Path) -> str | None:
@@ -139,6 +139,6 @@ def _unhashed(wanted: str, roots: Iterable[str]) -> str | None:
         return None
     from hashlib import sha256
 
-    near = [str(path) for root in map(Path, roots) for path in (root, *root.parents, *exchange.entries(root, []))]
+    near = [str(path) for root in map(Path, roots) for path in (root, *root.parents, *retelling.listed(root, []))]
     likely = (*roots, *near, *_registered())
     return next((path for path in likely if sha256(path.encode("utf-8", "replace")).hexdigest() == wanted), None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from convpersist.agents import exchange
+from convpersist.agents import exchange, retelling
 from convpersist.agents.fields import Row, count, mapping, mappings, string, texts
 from convpersist.agents.gemini.changes import SUMMARY, History
 from convpersist.agents.ledger import Ledger
@@ -36,7 +36,7 @@ def records(history: History, cwd: str | None, is_subagent: bool, cursor: Cursor
         elif text.startswith("Request cancelled"):
             messages.append(Message(Role.EVENT, "", name, label=Label.INTERRUPTED))
         for message in messages:
-            message.time, message.abandoned = exchange.moment(row.get("timestamp")), name in history.undone
+            message.time, message.abandoned = retelling.moment(row.get("timestamp")), name in history.undone
             compacted = kind == SUMMARY
         yield from exchange.counted(ledger, name, messages, _usage(mapping(row.get("tokens"))))
     yield from ledger.flush()

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from convpersist.agents import database, exchange, jsonl
+from convpersist.agents import database, jsonl, retelling
 from convpersist.agents.fields import Row, count, mapping, mappings, string
 from convpersist.agents.state import digest
 
@@ -112,7 +112,7 @@ class Files:
 
     def sessions(self, only: str | None = None) -> list[Session]:
         if only is None:
-            rows = [exchange.document(path) for path in exchange.entries(self._path.parent, [])]
+            rows = [retelling.described(path) for path in retelling.listed(self._path.parent, [])]
         else:
             rows = [_object(self._path)]
         return [
@@ -137,7 +137,7 @@ class Files:
         return f"{session.updated}:{digest(jsonl.version(self._path, *messages, *parts)):08x}"
 
     def times(self, session: Session) -> set[int]:
-        return {_created(exchange.document(path)) for path in self._files("message", session.id)}
+        return {_created(retelling.described(path)) for path in self._files("message", session.id)}
 
     def entries(self, session: Session) -> Iterator[Entry]:
         for name, data in sorted(self._rows("message", session.id), key=lambda row: _created(row[1])):
@@ -147,7 +147,7 @@ class Files:
     def _files(self, kind: str, owner: str) -> list[Path]:
         if not owner.replace("_", "").replace("-", "").isalnum():
             return []
-        paths = exchange.entries(self._storage / kind / owner, self._problems)
+        paths = retelling.listed(self._storage / kind / owner, self._problems)
         return [path for path in paths if path.suffix == ".json"]
 
     def _rows(self, kind: str, owner: str) -> Iterator[tuple[str, Row]]:

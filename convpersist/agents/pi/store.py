@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from convpersist.agents import exchange, jsonl
+from convpersist.agents import jsonl, retelling
 from convpersist.agents.fields import Row, string
 from convpersist.agents.reading import Log, Project
 
@@ -81,14 +81,14 @@ def _folders(program: str, project: Project) -> list[Path]:
     agents = [Path(os.path.expanduser(home)) for home in homes if home]
     folders = [agent / "sessions" for agent in agents]
     for root in project.roots:
-        settings = [exchange.document(folder / "settings.json") for folder in (*agents, Path(root, f".{program}"))]
+        settings = [retelling.described(folder / "settings.json") for folder in (*agents, Path(root, f".{program}"))]
         chosen = [os.environ.get("PI_CODING_AGENT_SESSION_DIR"), *(string(s.get("sessionDir")) for s in settings)]
         folders += [Path(root, os.path.expanduser(folder)) for folder in chosen if folder]
     return list(dict.fromkeys(folders))
 
 
 def _files(folder: Path, problems: list[str], depth: int = 4) -> Iterator[Path]:
-    for path in exchange.entries(folder, problems):
+    for path in retelling.listed(folder, problems):
         if path.suffix == ".jsonl":
             yield path
         elif depth:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from convpersist.agents import exchange, jsonl
+from convpersist.agents import exchange, jsonl, retelling
 from convpersist.agents.fields import Row, count, mapping, mappings, string, texts
 from convpersist.agents.ledger import Ledger
 from convpersist.agents.pi import store
@@ -77,7 +77,7 @@ class _Entries:
 
     def facts(self) -> Iterator[Record]:
         thread = Thread.DELEGATION if self._delegator else Thread.FORK if self._source else None
-        created = exchange.moment(self._header.get("timestamp"))
+        created = retelling.moment(self._header.get("timestamp"))
         return new_facts(self._state, created=created, parent=self._delegator or self._source, thread=thread)
 
     def records(self, row: Row) -> Iterator[Record]:
@@ -97,7 +97,7 @@ class _Entries:
             # A fork's copies keep their times, which lie before its own beginning.
             inherited = bool(self._source) and "" < stamp < string(self._header.get("timestamp"))
             for message in messages:
-                message.time, message.inherited = exchange.moment(stamp or body.get("timestamp")), inherited
+                message.time, message.inherited = retelling.moment(stamp or body.get("timestamp")), inherited
             used = mapping(body.get("usage"))
             usage = Usage(*(count(used.get(key)) for key in ("input", "output", "cacheRead", "cacheWrite")))
             yield from exchange.counted(self.ledger, name, messages, usage)
