@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
-
 # The payload keys under which `recognise` finds the values of `--program` and `--event`. They are only hints, because
 # programs run each other's hooks.
 PROGRAM_HINT = "convpersist_program"
@@ -39,6 +38,7 @@ class Call(NamedTuple):
     may_ask: bool = False  # whether a request can reach the model now without starting a loop
     window: int = 0  # the size of the context window, where the payload has it
     share: float = 0.0  # how full that window is, from 0 to 1, where the payload says so
+    compaction: str = ""  # marks the latest compaction in the log, for a program that has no event for it
 
 
 class Fill(NamedTuple):

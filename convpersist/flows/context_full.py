@@ -14,7 +14,8 @@ _REQUEST = """\
 convpersist: the context window is {percent}% full, and will soon be compacted. Save a handoff now, so that a \
 stranger could continue this work, and then carry on with what you were doing:
 
-convpersist save --topic "a few words" --summary "the goal and how far it is" --decision "what was decided, and why" \
+convpersist save{link} --topic "a few words" --summary "the goal and how far it is" \
+--decision "what was decided, and why" \
 --rejected "what was tried, and why it failed" --left-off "what is half done" --next "the next step" --file PATH
 
 Repeat --decision, --rejected, --next, --question and --file as needed. Include what the user asked for or ruled out, \
@@ -35,4 +36,11 @@ def request(location: Location, call: Call) -> str:
     state = sessions.load(location, session)
     if (state and state.spent_fill == fill.mark) or not sessions.mark_asked(location, session):
         return ""
-    return _REQUEST.format(percent=min(round(fill.share * 100), 100))
+    return _REQUEST.format(percent=min(round(fill.share * 100), 100), link=_link(call, session))
+
+
+def _link(call: Call, session: str) -> str:
+    """Where the agent's shell does not know the session, the command must name it."""
+    import shlex
+
+    return "" if agents.hooks(call.program).SESSION_VARIABLE else f" --session {shlex.quote(session)}"

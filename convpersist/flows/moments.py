@@ -28,10 +28,20 @@ def answer(call: Call) -> Answer:
     if (location := locate.find(call.cwd if os.path.isdir(call.cwd) else ".")) is None:
         return Answer()
     with _logged(location, call):
+        if _compacted_unannounced(location, call):
+            _Session(location, call._replace(moment=Moment.BEFORE_COMPACTION)).answer()
+            call = call._replace(moment=Moment.PROMPT) if call.moment is Moment.MID_TURN else call
         if call.moment is Moment.MID_TURN:
             return Answer(request=context_full.request(location, call))
         return _Session(location, call).answer()
     return Answer()
+
+
+def _compacted_unannounced(location: Location, call: Call) -> bool:
+    if not call.compaction:
+        return False
+    state = sessions.load(location, f"{call.program}:{call.session_id}")
+    return state is None or state.compaction != call.compaction
 
 
 @contextlib.contextmanager
@@ -62,7 +72,9 @@ class _Session:
             return Answer()
         ended = call.moment is Moment.SESSION_END
         woken = call.moment is Moment.WAKE or (self.state.woken and not ended)
-        self._remember(log=call.log or self.state.log, cwd=self.location.root, ended=ended, woken=woken)
+        log = call.log or self.state.log
+        captured = self.state.captured if log else ""
+        self._remember(log=log, cwd=self.location.root, ended=ended, woken=woken, captured=captured)
         return {
             Moment.WAKE: self._wake,
             Moment.PROMPT: self._prompt,
@@ -101,7 +113,7 @@ class _Session:
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         for state in sessions.recent(self.location):
             wanted = self.settings.capture_on_session_end or (self.settings.capture_on_checkpoint and not state.ended)
-            behind = wanted and state.session != self.name and sessions.log_stamp(state.log) not in ("", state.captured)
+            behind = wanted and state.session != self.name and sessions.stamp(state) not in ("", state.captured)
             if behind and (left := deadline - time.monotonic()) > 0:
                 self._capture(state, left)
 
@@ -137,7 +149,7 @@ class _Session:
         return Answer()
 
     def _new_cycle(self) -> None:
-        self._remember(owed=True)
+        self._remember(owed=True, compaction=self.call.compaction or self.state.compaction)
         with _logged(self.location, self.call):
             if fill := context_full.measure(self.call):
                 self._remember(spent_fill=fill.mark)
@@ -164,10 +176,12 @@ class _Session:
         from convpersist.storage.repository import Repository
 
         with _logged(self.location, self.call):
-            own, stamp = state is self.state, sessions.log_stamp(state.log)
+            own, stamp = state is self.state, sessions.stamp(state)
             elsewhere = state.cwd not in ("", self.location.root) and state.cwd in self.repo.worktrees()
             capturer = Capturer(Repository(state.cwd) if elsewhere and os.path.isdir(state.cwd) else self.repo)
             if (log := find_log(capturer.project, state.session, state.log)) is None:
+                if not state.log and state.session != self.name:
+                    sessions.save(self.location, state._replace(captured=stamp))  # or every wake-up would look again
                 return None
             reply, deadline = self.call.reply if own else "", time.monotonic() + seconds
             ended = state.ended or state.session != self.name

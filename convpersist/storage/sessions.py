@@ -19,11 +19,12 @@ class State(NamedTuple):
     cwd: str = ""
     seen: float = 0.0  # when a hook last heard of it
     ended: bool = False
-    captured: str = ""  # the `log_stamp` at the last complete capture
+    captured: str = ""  # the `stamp` at the last complete capture
     spent_fill: str = ""  # the measurement of the context that the last compaction made stale
     notice: str = ""  # for the person, at the next moment at which they can be told
     woken: bool = False  # it has been told what is waiting, since it started or resumed
     owed: bool = False  # its context was compacted, and it has not had its handoff back
+    compaction: str = ""  # the last `Call.compaction` that was acted on
 
 
 def file_name(session: str) -> str:
@@ -82,6 +83,11 @@ def log_stamp(path: str) -> str:
     except (OSError, ValueError):
         return ""
     return f"{status.st_mtime_ns}:{status.st_size}"
+
+
+def stamp(state: State) -> str:
+    """A session in a database has no log to look at. It is up to date from a capture until it is next heard of."""
+    return log_stamp(state.log) if state.log else "no log"
 
 
 def is_live(state: State) -> bool:

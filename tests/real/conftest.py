@@ -9,7 +9,8 @@ import pytest
 
 from tests.support import CHECKOUT
 
-# Read on import, as the environment is cleaned before each test. Each folder has one subfolder for each rig.
+# Read on import, as the environment is cleaned before each test. Each folder has one subfolder for each rig,
+# and the tools also have `node`.
 RIGS, TOOLS = (os.path.abspath(v) if (v := os.environ.get(f"CONVPERSIST_TEST_{n}")) else "" for n in ("RIGS", "TOOLS"))
 
 
@@ -38,10 +39,20 @@ def play(product, tmp_path):
         state, script = tmp_path / "dev", f"{rig}_scenes.py"
         state.mkdir()
         shutil.copy(Path(__file__).with_name(script), state)
-        sandbox = [Path(RIGS, rig, "sandbox.sh"), Path(TOOLS, rig), state]
+        if rig == "blog":
+            shutil.copytree(product, state / "product")
+            isolate = [Path(RIGS, rig, "isolate.sh"), state, Path(TOOLS, rig), Path(TOOLS, "node")]
+            command = [*isolate, f"/home/dev/{script}"]
+        else:
+            sandbox = [Path(RIGS, rig, "sandbox.sh"), Path(TOOLS, rig), state]
+            command = [*sandbox, "env", "PYTHONPATH=/home/dev/rig", "python3", script]
         return subprocess.run(
-            [*sandbox, "env", "PYTHONPATH=/home/dev/rig", "python3", script, *arguments],
-            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "PRODUCT": str(product)},
+            [*command, *arguments],
+            env={
+                "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+                "PRODUCT": str(product),
+                "EXTRA_SCENARIO_DIR": "/home/dev/opt/rig",
+            },
             capture_output=True,
             encoding="utf-8",
             timeout=300,

@@ -1,0 +1,27 @@
+"""What `init` installs for Gemini CLI."""
+
+from convpersist.agents.needs import HOOK_COMMAND, Entry, Layout, Settings, Wiring
+
+_HANDLERS = [{"type": "command", "name": "convpersist", "command": HOOK_COMMAND}]
+# No SessionStart: on a resume and after /clear, what it says never reaches the model.
+_EVENTS = ("BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
+_HOOKS = (
+    *(Entry(("hooks", event), {"hooks": _HANDLERS}) for event in _EVENTS),
+    Entry(("hooks", "PreCompress"), {"matcher": "manual", "hooks": _HANDLERS}),
+)
+
+WIRING = Wiring(
+    title="Gemini CLI",
+    commands=("gemini",),
+    signs=(".gemini", "GEMINI.md"),
+    home=".gemini",
+    home_variable="GEMINI_CLI_HOME",
+    below_variable=".gemini",
+    project=Layout(
+        settings=(Settings(".gemini/settings.json", _HOOKS),),
+        instructions=("GEMINI.md",),  # it does not read AGENTS.md
+        skills=".agents/skills",
+        approvals=("start `gemini` here and trust this folder; hooks wait for that",),
+    ),
+    user=Layout(settings=(Settings("settings.json", _HOOKS),), instructions=("GEMINI.md",), skills="~/.agents/skills"),
+)

@@ -1,0 +1,24 @@
+"""The calls of our extension for oh-my-pi."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from convpersist.agents import plugin_style
+from convpersist.agents.calls import Answer, Call, Fill
+
+SESSION_VARIABLE: str | None = "OMP_SESSION_ID"  # the extension sets it
+
+
+def recognise(payload: Mapping[str, Any], env: Mapping[str, str]) -> Call | None:
+    return plugin_style.call("omp", payload)
+
+
+def fill(call: Call) -> Fill | None:
+    """The log does not give the size of the window, so only `Call.share` can tell."""
+    return None
+
+
+def respond(call: Call, answer: Answer) -> str:
+    return plugin_style.respond(answer)

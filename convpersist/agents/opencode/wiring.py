@@ -1,0 +1,27 @@
+"""What `init` installs for OpenCode."""
+
+from convpersist.agents.needs import Layout, Owned, Wiring
+
+_TEMPLATE = "opencode-plugin.js.j2"
+
+# A new AGENTS.md would hide the CLAUDE.md that OpenCode falls back on.
+WIRING = Wiring(
+    title="OpenCode",
+    commands=("opencode",),
+    signs=(".opencode", "opencode.json", "opencode.jsonc"),
+    home=".config/opencode",
+    home_variable="XDG_CONFIG_HOME",
+    below_variable="opencode",
+    project=Layout(
+        settings=(),
+        files=(Owned(".opencode/plugins/convpersist.js", _TEMPLATE),),
+        instructions=("AGENTS.md", "CLAUDE.md", "AGENTS.md"),
+        skills=".agents/skills",
+    ),
+    user=Layout(
+        settings=(),
+        files=(Owned("plugins/convpersist.js", _TEMPLATE),),
+        instructions=("AGENTS.md", "~/.claude/CLAUDE.md", "AGENTS.md"),
+        skills="~/.agents/skills",
+    ),
+)
