@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import corpus
-from benchmarks.harness import CONVPERSIST, Figure, Scratch
+from benchmarks.harness import CONVPERSIST, Case, Figure, Scratch, medians
 
 _MEGABYTES = 500
+_OTHERS, _OTHER_MEGABYTES = 20, 10
 _PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 
 
@@ -22,3 +23,18 @@ def run(folder: Path) -> Iterator[Figure]:
     yield Figure(f"Import of a {_MEGABYTES} MB log: peak memory", memory, " MB", at_most=200)
     yield Figure("Its speed", _MEGABYTES / seconds, " MB/s", at_least=round(min(50, _MEGABYTES / parsing / 3)))
     yield Figure("Its time over that of `json.loads` on the same lines", seconds / parsing, "×")
+    yield _other_projects(folder / "others")
+
+
+def _other_projects(folder: Path) -> Figure:
+    """If only their headers are read, their length makes no difference."""
+    cases = {}
+    for name, megabytes in {"short": 0, "long": _OTHER_MEGABYTES}.items():
+        scratch = Scratch(folder / name)
+        corpus.ClaudeLog(scratch.home, scratch.root).grow()
+        for seed in range(1, _OTHERS + 1):
+            corpus.ClaudeLog(scratch.home, scratch.folder / f"project-{seed}", seed).grow(megabytes)
+        cases[name] = Case(scratch, (CONVPERSIST, "import", "--no-embed"), expect="claude")
+    seconds = medians(cases, rounds=7)
+    title = f"Import beside {_OTHERS} logs of other projects: {_OTHER_MEGABYTES} MB each, over one turn each"
+    return Figure(title, seconds["long"] / seconds["short"], "×", at_most=1.2)

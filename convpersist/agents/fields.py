@@ -15,7 +15,7 @@ def string(value: object) -> str:
 
 
 def count(value: object) -> int:
-    return int(value) if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < 2**53 else 0
+    return int(value) if (type(value) is int or type(value) is float) and 0 < value < 2**53 else 0
 
 
 def mapping(value: object) -> Row:

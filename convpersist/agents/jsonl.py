@@ -18,6 +18,7 @@ from convpersist.agents.reading import Cursor, StaleCursor
 
 LONGEST_LINE = 64 * 1024 * 1024
 _FINGERPRINTED = 4096
+_LONG_READ = 4 * 1024 * 1024  # from here on, orjson saves more time than its import takes
 
 Skip = Callable[[bytes], bool]
 
@@ -31,6 +32,19 @@ def parse(data: str | bytes) -> Row | None:
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
+
+
+def _quick_parser() -> Callable[[bytes], Row | None]:
+    import orjson
+
+    def quick(data: bytes) -> Row | None:
+        try:
+            value = orjson.loads(data)
+        except ValueError:  # it refuses bad UTF-8, half a surrogate pair and NaN
+            return parse(data)
+        return value if isinstance(value, dict) else None
+
+    return quick
 
 
 def scan(path: Path, lines: int | None = None, skip: Skip | None = None) -> Iterator[tuple[int, Row]]:
@@ -81,12 +95,13 @@ def rows(path: Path, place: Row, cursor: Cursor, skip: Skip | None = None) -> It
         with streams.opened(path) as stream:
             place["file"] = [path.suffix, stat.st_size, stat.st_mtime_ns]
             streams.advance(stream, offset)
+            parsed = _quick_parser() if stat.st_size - offset > _LONG_READ else parse
             for line, size in _lines(stream):
-                if cursor.out_of_time():
+                if cursor.deadline is not None and cursor.out_of_time():
                     break
                 whole = line.endswith(b"\n")
                 unwanted = size == len(line) and (line.isspace() or (whole and skip is not None and skip(line)))
-                row = None if unwanted or size > len(line) else parse(line)
+                row = None if unwanted or size > len(line) else parsed(line)
                 if row is None and not unwanted:
                     if not whole:
                         cursor.problems.append(f"{path}: the last line is incomplete; it is left for the next read")

@@ -39,7 +39,8 @@ class Ledger:
             self._remove(response)
         message.usage = usage
         self._store(response, message.id, True, usage)
-        yield from self.flush()
+        if self._told:
+            yield from self.flush()
 
     def charge(self, response: str, usage: Usage, carrier: str = "") -> Iterator[Amend]:
         """Charge a response, of which `carrier` is a part that was yielded already. The last figures count."""

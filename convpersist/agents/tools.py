@@ -16,7 +16,7 @@ _FINISHED = ("completed", "cancelled", "deleted", "done")
 
 
 def call(name: str, arguments: Row) -> Message:
-    text = next((text for key in _MAIN if (text := string(arguments.get(key)))), "")
+    text = _first(arguments, _MAIN)
     if arguments and not text:
         try:
             text = string(json.dumps(arguments, ensure_ascii=False))
@@ -50,7 +50,14 @@ def finished(status: object) -> bool:
 
 
 def path_in(arguments: Row) -> str:
-    return next((path for key in _PATHS if (path := string(arguments.get(key)))), "")
+    return _first(arguments, _PATHS)
+
+
+def _first(arguments: Row, keys: tuple[str, ...]) -> str:
+    for key in keys:
+        if key in arguments and (text := string(arguments[key])):
+            return text
+    return ""
 
 
 def patched(patch: str) -> list[str]:

@@ -12,6 +12,8 @@ from convpersist.document.secrets import compiled
 
 # One replacement can uncover another, so passes repeat until nothing changes; the limit keeps that linear.
 _MAX_PASSES = 8
+# Paths and commands come again and again, so short texts are remembered.
+_SHORT, _REMEMBERED = 300, 4096
 _MARKER = r"\[REDACTED:[a-z-]+\]"
 
 
@@ -31,9 +33,19 @@ class Redactor:
         folders = [*self._roots, self._home]
         self._path_cues = {"/home/", "Users", "\\users\\", *(each.rpartition("/")[2] for each in folders if each)}
         self._paths = _path_pattern(self._roots, self._home)
+        self._known: dict[str, str] = {}
 
     def __call__(self, text: str) -> str:
         """The text without secrets and private spans, with repository paths relative and home paths under `~`."""
+        if len(text) > _SHORT:
+            return self._redacted(text)
+        if (known := self._known.get(text)) is None:
+            if len(self._known) >= _REMEMBERED:
+                self._known.clear()
+            known = self._known[text] = self._redacted(text)
+        return known
+
+    def _redacted(self, text: str) -> str:
         for _ in range(_MAX_PASSES):
             before, text = text, self._shorten_paths(_replace(text, self.findings(text)))
             if text == before:

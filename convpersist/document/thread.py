@@ -17,9 +17,10 @@ from convpersist.model import Label, Message, Outcome, Role, Todo, Usage
 
 _OPEN, _CLOSE = " <!-- {", "} -->"
 _TEXT_KEYS = ("id", "time", "model", "label", "sender", "tool", "outcome")
+_DATA_KEYS = (*_TEXT_KEYS, "usage", "files", "abandoned", "inherited", "partial", "data")
 _SPEAKER = r"\*\*([^*\n:]{1,40}?)(?::\*\*|\*\*:)[ \t]*"
 _PERSON = r"(?i)(?:user|human|me|you)\b"
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 class Block(NamedTuple):
@@ -30,7 +31,7 @@ class Block(NamedTuple):
 
 def render(message: Message) -> str:
     data: dict[str, Any] = {"role": message.role}
-    for key in (*_TEXT_KEYS, "usage", "files", "abandoned", "partial", "data"):
+    for key in _DATA_KEYS:
         if value := getattr(message, key):
             data[key] = value
     if message.todos is not None:
@@ -150,7 +151,7 @@ def _message(data: dict[str, Any]) -> Message:
             message.files = tuple(map(str, value))
         elif key == "todos":
             message.todos = tuple(Todo(str(text), bool(done), str(name)) for text, done, name in value)
-        elif key in ("abandoned", "partial"):
+        elif key in ("abandoned", "inherited", "partial"):
             setattr(message, key, bool(value))
         elif key == "revision":
             message.revision = int(value)

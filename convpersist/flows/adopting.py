@@ -128,4 +128,5 @@ def _described(repo: Repository, found: Found, old: Document | None) -> Document
         fields |= {key: old.fields.get(key) for key in _CLAIM}
     # Reading YAML undoes its escapes, behind which a secret may have passed.
     uncovered = {key: clean for key, value in document.fields.items() if (clean := redact(value)) != value}
-    return document.with_fields({**uncovered, **fields})
+    texts = {title: clean for title, text in document.prose().items() if title and (clean := redact(text)) != text}
+    return document.with_sections(texts).with_fields({**uncovered, **fields})

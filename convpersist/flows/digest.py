@@ -19,8 +19,9 @@ _SUMMARY_LENGTH = 1500
 _SMALL_TALK = """hi hello hey good morning afternoon evening there claude codex how are you doing today thanks thank
     ok okay yes yep yeah sure please go on ahead continue carry keep going proceed do it that sounds looks great fine
     perfect nice lgtm can could help me with something i have a quick question ready again"""
+_SMALL_WORDS = frozenset(_SMALL_TALK.split())
 _NEW_GOAL = (
-    r"(?i)\b(?:change of (?:plans?|goal|direction)|new (?:task|goal|plan)|(?:next|different|another) (?:task|topic)"
+    r"(?:change of (?:plans?|goal|direction)|new (?:task|goal|plan)|(?:next|different|another) (?:task|topic)"
     r"|(?<!n't )(?<!n’t )(?<!not )(?<!never )(?:forget|scrap) (?:about|that|the|it)|scratch that|never ?mind"
     r"|let['’]?s (?:switch|move on)|moving on|switch(?:ing)? gears|park (?:that|this|the))\b"
 )
@@ -32,12 +33,12 @@ _PASTED = (
 )
 _HEADING = r"(?im)^[#*\d. ]{0,12}(?:%s)[^\n:]{0,30}(?::|$)"
 _CONSTRAINT = (
-    r"(?i)\b(?:do not|don['’]?t(?! (?:know|understand|think|see|get|remember|care|mind)\b)|never|must|always|avoid"
+    r"(?:do not|don['’]?t(?! (?:know|understand|think|see|get|remember|care|mind)\b)|never|must|always|avoid"
     r"|make sure|be sure|ha(?:s|ve) to|needs? to (?:stay|remain|be)|should(?:n['’]t| not| stay| only)|cannot"
     r"|can['’]t (?:use|change|add|touch|break)|not allowed|no (?:new|more|extra)|without \w+ing|instead of|rather than"
     r"|go with|stick (?:to|with)|we (?:decided|agreed|chose)|(?:i|we) prefer|at (?:most|least)|remember)\b"
-    r"|^(?:(?:and|but|also|please|ok|no|yes)[, ]+)*(?:only|keep|use|leave|just|prefer|no)\b(?! *[.!]?$)"
 )
+_ORDER = r"(?:(?:and|but|also|please|ok|no|yes)[, ]+)*(?:only|keep|use|leave|just|prefer|no)\b(?! *[.!]?$)"
 
 
 class Digest:
@@ -64,7 +65,7 @@ class Digest:
 
     def add(self, message: Message) -> None:
         self.last_time = max(self.last_time, message.time or "")
-        if message.role is Role.TOOL and message.outcome is Outcome.OK:
+        if message.files and message.role is Role.TOOL and message.outcome is Outcome.OK:
             # Rewinding a conversation does not undo its edits.
             self.files += [path for path in message.files if path not in self.files][: _MAX_FILES - len(self.files)]
         if message.abandoned:
@@ -100,7 +101,7 @@ class Digest:
             self.goal = said
         elif len(self.goal) < 24 and len(self.goal.split()) < 4 and not is_small_talk(said):
             self.goal = shorten(f"{self.goal}\n{said}", 900)  # so few words need the next ones to be understood
-        elif re.search(_NEW_GOAL, said[:200]):
+        elif _says(_NEW_GOAL, said[:200]):
             self.later_goal = said
         if self.last_reply.endswith("?") and is_small_talk(said) and re.match(r"(?i)y(?:es|ep|eah)|ok|sure|go\b", said):
             for question in _sentences(self.last_reply)[-1:]:
@@ -109,8 +110,10 @@ class Digest:
         self.request = self.request if is_small_talk(said) else said
         self.answered = self.interrupted = self.editing = False
         for sentence in _sentences(text):
-            is_rule = not sentence.endswith("?") and re.search(_CONSTRAINT, sentence) and not is_small_talk(sentence)
-            if is_rule and sentence not in one_line(self.goal):
+            is_rule = not sentence.endswith("?") and (
+                _says(_CONSTRAINT, sentence) or re.match(_ORDER, sentence.lower())
+            )
+            if is_rule and not is_small_talk(sentence) and sentence not in one_line(self.goal):
                 self._keep(sentence)
 
     def _keep(self, constraint: str) -> None:
@@ -201,12 +204,19 @@ def topic(prompt: str) -> str:
 
 
 def is_small_talk(text: str) -> bool:
-    return len(text) < 80 and set(re.findall(r"\w+", text.lower())) <= set(_SMALL_TALK.split())
+    return len(text) < 80 and _SMALL_WORDS.issuperset(re.findall(r"\w+", text.lower()))
+
+
+def _says(phrases: str, text: str) -> bool:
+    """Whether one starts at a word, in any case. This is several times quicker to compile and to run than `(?i)\\b`."""
+    return bool(re.search(rf"\W{phrases}", f" {text.lower()}"))
 
 
 def _runs(text: str) -> list[tuple[bool, list[str]]]:
     """The lines in runs, each with whether it is prose or else pasted code or output."""
     lines = text.strip().split("\n")
+    if len(lines) == 1:
+        return [(not re.match(_PASTED, lines[0]), lines)]
     unfenced = set(sections.unfenced(lines))
     if len(lines) > 200:  # people write before and after what they paste
         unfenced = {at for at in unfenced if not 120 <= at < len(lines) - 80}
@@ -216,9 +226,11 @@ def _runs(text: str) -> list[tuple[bool, list[str]]]:
 
 def _excerpt(text: str, limit: int) -> str:
     """The prose, without its middle if it is too long: the question or the conclusion often comes last."""
-    runs = _runs(text)
-    kept = ("\n".join(run) if is_prose or len(run) == 1 else f"({len(run)} lines left out)" for is_prose, run in runs)
-    text = ("\n".join(kept) if any(is_prose for is_prose, _ in runs) else text).strip()
+    text = text.strip()
+    runs = _runs(text) if "\n" in text else []
+    if any(is_prose for is_prose, _ in runs):
+        kept = ("\n".join(run) if prose or len(run) == 1 else f"({len(run)} lines left out)" for prose, run in runs)
+        text = "\n".join(kept).strip()
     if len(text) <= limit:
         return text
     end = text[-(limit // 3) :]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -51,7 +52,7 @@ def import_logs(
 ) -> list[SourceReport]:
     """One failing conversation, path or source does not stop the rest."""
     wanted = list(dict.fromkeys(_source(name) for names in sources for name in names.split(",")))
-    with rehearsal.stage(repo) if dry_run else contextlib.nullcontext() as stage:
+    with _collecting_seldom(), rehearsal.stage(repo) if dry_run else contextlib.nullcontext() as stage:
         run = _Import(repo, wanted, times.parse_filter(since) if since else "", stage)
         items = run.at(paths) if paths else run.everywhere()
         if not dry_run:
@@ -63,6 +64,17 @@ def import_logs(
             run.take(item)
         run.link_parents()
     return list(run.reports.values())
+
+
+@contextlib.contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """An import makes millions of objects and next to no cycles, so looking for those is wasted time."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _source(name: str) -> str:

@@ -7,13 +7,13 @@ import zlib
 from convpersist.agents.reading import Amend, Rewind
 from convpersist.document.redact import Redactor
 from convpersist.document.text import one_line
-from convpersist.model import Message, Outcome, Role, Todo
+from convpersist.model import LEARNED_LATER, Message, Outcome, Role, Todo
 from convpersist.storage.threads import Position, ThreadFiles
 
 _CALL_LENGTH = 300
 _ERROR_TAIL = 1500
+_AMENDABLE = Amend._fields[1:]
 _EARLY = "early:"
-_LEARNED_LATER = ("time", "model", "usage", "outcome", "output", "files", "todos", "abandoned")
 
 
 class Cleaner:
@@ -39,6 +39,8 @@ class Cleaner:
         return Amend(amend.id, amend.outcome, output, amend.usage, files, self._todos(amend.todos))
 
     def _output(self, output: str, outcome: Outcome | None) -> str:
+        if not output:
+            return ""
         if self._tool_output == "all":
             return self.redact(output).strip("\n")
         if self._tool_output == "none" or outcome is not Outcome.FAILED:
@@ -63,8 +65,10 @@ class Recorder:
         self._last = Position(1, -1)
         self.added: list[str] = []  # ids
         self.revised: list[str] = []
+        self.gaps: dict[str, str] = {}  # for an added message that the source has before a saved one, that one's id
         for position, message in thread.entries(first_part):
             self._remember(position, message)
+        self._end = self._last
 
     def _remember(self, position: Position, message: Message) -> None:
         self._known.setdefault(message.id, []).append((position, hash(message.text)))
@@ -111,6 +115,8 @@ class Recorder:
 
     def _seen_again(self, message: Message) -> None:
         revisions, wanted = self._known[message.id], hash(message.text)
+        if revisions[0][0] <= self._end and len(self.added) > len(self.gaps):
+            self.gaps |= dict.fromkeys(self.added[len(self.gaps) :], message.id)
         same = next((position for position, text in revisions if text == wanted), None)
         position = same or revisions[-1][0]
         if (saved := self._thread.get(position)) is None:
@@ -128,7 +134,7 @@ class Recorder:
             self.revised.append(message.id)
 
     def _learn(self, position: Position, saved: Message, message: Message, *, first: bool) -> None:
-        names = [name for name in _LEARNED_LATER if getattr(message, name) and not getattr(saved, name)]
+        names = [name for name in LEARNED_LATER if getattr(message, name) and not getattr(saved, name)]
         if not first and "usage" in names:
             names.remove("usage")
         elif saved.usage and message.usage and sum(message.usage) > sum(saved.usage):
@@ -142,8 +148,8 @@ class Recorder:
 
     def _amend(self, amend: Amend) -> None:
         revisions = self._revisions(amend.id)
-        for name in Amend._fields[1:] if revisions else ():
-            if (value := getattr(amend, name)) is not None:
+        for name, value in zip(_AMENDABLE, amend[1:], strict=True) if revisions else ():
+            if value is not None:
                 position = revisions[0 if name == "usage" else -1][0]
                 value = None if name == "usage" and not any(value) else value  # the tokens moved to a later message
                 if (saved := self._thread.get(position)) and getattr(saved, name) != value:

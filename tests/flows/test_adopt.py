@@ -77,3 +77,20 @@ def test_what_is_in_the_shared_folder_is_not_doubled(clone):
     clone.json("save", "--topic", "Pricing", "--summary", "Three tiers")
     clone.json("import", clone.shared)
     assert only(clone)[0]["scope"] == "shared"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("only-keys.md", "---\ntopic: Refunds\nowner: Nora\n---\n"),
+        ("unclosed.md", "---\ntopic: Refunds\nstatus: open\n\n# Refunds\n\n```sh\nmake test\n"),
+        ("conflict.md", "# Refunds\n\n<<<<<<< HEAD\nBy card\n=======\nBy voucher\n>>>>>>> other\n"),
+        ("newer.md", "---\nformat: 9\ntopic: Refunds\n---\n\n## Original Frontmatter\n\nOf its own\n"),
+        ("one.yaml", "goal: Refunds\nnow: |\n  ## Half done\n  by card: yes\nnext: [a, b\n"),
+    ],
+)
+def test_an_untidy_handoff_is_taken_whole_too(clone, name, text):
+    clone.json("import", clone.write(name, text))
+    shown, saved = only(clone)
+    assert (shown["topic"], shown["warnings"]) == ("Refunds", [])
+    assert [line for line in text.splitlines() if line not in saved] == []

@@ -137,3 +137,10 @@ def test_a_log_that_cannot_be_unpacked_is_an_error_every_time(clone):
     for _ in range(2):
         result = clone.run("import")
         assert (result.code, result.err.count("cannot be read")) == (1, 1)
+
+
+def test_a_long_log_keeps_what_a_strict_parser_refuses(clone):
+    session = Claude(clone.root).talk().tool("Read", "x" * 5_000_000, file_path="big.txt").user("Odd HALF pair")
+    session.path.write_bytes(session.path.read_bytes().replace(b"HALF", rb"\ud83d"))
+    assert counts(clone.json("import"), "warnings") == {}
+    assert texts(clone.json("show", session.id), "user") == [logs.GOAL, "Odd ? pair"]

@@ -17,6 +17,7 @@ class Rewinds:
     def __init__(self, state: Row) -> None:
         self._state = state
         self._turns: list[list[object]] = state.setdefault("turns", [])  # [message id, *lead-in] of each live prompt
+        self._seen = {mark for turn in self._turns for mark in turn}  # all that is in them, and some that was
 
     def aside(self, row: Row) -> None:
         """A row that is no part of the dialogue."""
@@ -35,7 +36,8 @@ class Rewinds:
         self._state["lead_in"] = []
         # In a log whose rows are not linked at all, every prompt would seem to replace the first.
         shared = set(lead_in) if self._state.get("linked") else set(lead_in) - {_ROOT}
-        for index, turn in enumerate(self._turns):
+        is_new = message_id not in self._seen and shared.isdisjoint(self._seen)
+        for index, turn in enumerate(() if is_new else self._turns):
             if message_id and turn[0] == message_id:
                 return  # the row was written twice
             if not shared.isdisjoint(turn):
@@ -45,6 +47,9 @@ class Rewinds:
                 break
         self._turns.append([message_id, *lead_in])
         del self._turns[:-TURNS]
+        self._seen.update(self._turns[-1])
+        if len(self._seen) > TURNS * 16:
+            self._seen = {mark for turn in self._turns for mark in turn}
 
     def _lead_in(self, row: Row) -> list[int]:
         if "parentUuid" not in row:

@@ -26,6 +26,7 @@ _IGNORED = (
 )
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_PROMPT_KEYS = frozenset(("isMeta", "isCompactSummary", "origin"))
 _STOPPED = ("The user doesn't want to", prompts.INTERRUPTED, "Interrupted by user")
 
 
@@ -45,6 +46,7 @@ class Rows:
         self._state = cursor.state
         self._rewinds = Rewinds(cursor.state)
         self._branch: object = None
+        self._dated = False
         self.ledger = Ledger(cursor.state)
 
     def records(self, offset: int, row: Row) -> Iterator[Record]:
@@ -61,11 +63,13 @@ class Rows:
         elif offset < self._state["own"]:
             yield from self._link(kind, row, _message(kind, row), "")
         else:
-            yield from self._facts(row)
+            if not self._dated or row.get("gitBranch") != self._branch:
+                yield from self._facts(row)
             yield from self._reply(row) if kind == "assistant" else self._other(kind, row)
 
     def _facts(self, row: Row) -> Iterator[Record]:
-        if "created" not in self._state.get("facts", ()):
+        self._dated = "created" in self._state.get("facts", ())
+        if not self._dated:
             yield from new_facts(self._state, created=times.parse(string(row.get("timestamp"))))
         if row.get("gitBranch") != self._branch:
             self._branch = row.get("gitBranch")
@@ -74,9 +78,16 @@ class Rows:
 
     def _other(self, kind: str, row: Row) -> Iterator[Record]:
         if kind == "user":
+            has_result = False
             for block in mappings(mapping(row.get("message")).get("content")):
                 if block.get("type") == "tool_result":
-                    yield from _result(block, row)
+                    has_result = True
+                    if amend := _result(block, row):
+                        yield amend
+            # Nearly half of all rows are a result and no more, so they take a short cut.
+            if has_result and _PROMPT_KEYS.isdisjoint(row) and len(row["message"]["content"]) == 1:
+                self._rewinds.step(row)
+                return
         message = _message(kind, row)
         if message is None:
             yield from self._link(kind, row, None, "")
@@ -117,7 +128,7 @@ class Rows:
             messages.append(message)
         # Each block of a response is a row of its own, and each repeats the usage.
         tokens = mapping(reply.get("usage"))
-        usage = Usage(*(count(tokens.get(name)) for name in _TOKENS))
+        usage = Usage._make(map(count, map(tokens.get, _TOKENS)))
         response = string(reply.get("id")) or string(row.get("requestId")) or uuid
         if any(usage) and messages:
             yield from self.ledger.carry(response or messages[0].id, usage, messages[0])
@@ -166,13 +177,16 @@ def _task(holder: Row, key: str) -> str:
     return string(holder.get(key)) or str(count(holder.get(key)) or "")
 
 
-def _result(block: Row, row: Row) -> Iterator[Amend]:
+def _result(block: Row, row: Row) -> Amend | None:
     call_id, details = string(block.get("tool_use_id")), mapping(row.get("toolUseResult"))
-    output = "\n".join(texts(block.get("content")))
+    content = block.get("content")
+    output = string(content) or "\n".join(texts(content))
     failed = bool(block.get("is_error"))
-    was_stopped = row.get("toolDenialKind") or output.startswith(_STOPPED) or prompts.INTERRUPTED in output[:80]
-    if not call_id or details.get("interrupted") is True or (failed and was_stopped):
-        return  # a call that the person stopped has neither worked nor failed
+    was_stopped = failed and (
+        row.get("toolDenialKind") or output.startswith(_STOPPED) or prompts.INTERRUPTED in output[:80]
+    )
+    if not call_id or details.get("interrupted") is True or was_stopped:
+        return None  # a call that the person stopped has neither worked nor failed
     todos = None
     # A new task gets its number only here.
     if output.startswith("Task #") and " created successfully: " in output:
@@ -180,4 +194,4 @@ def _result(block: Row, row: Row) -> Iterator[Amend]:
         task = mapping(details.get("task"))
         todos = (Todo(string(task.get("subject")) or subject.partition("\n")[0], key=_task(task, "id") or key),)
     output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-    yield Amend(call_id, Outcome.FAILED if failed else Outcome.OK, output, todos=todos)
+    return Amend(call_id, Outcome.FAILED if failed else Outcome.OK, output, todos=todos)

@@ -28,13 +28,19 @@ def from_markdown(original: Original) -> Foreign | None:
     if not (original.named or _is_handoff(source)):
         return None
     start, end = source.span
-    lines = protect("\n".join(source.lines[start:end]).strip("\n") + "\n.")[:-2].split("\n")
+    lines = protect("\n".join(source.lines[start:end]).strip()).split("\n")
     for at in list(sections.unfenced(lines)):
         if re.match(r"(?:<{7}|={7}|>{7}|\|{7})(?:\s|$)", lines[at]) and source.conflict_line:
             lines[at] = "\\" + lines[at]
     around = verbatim("The original's frontmatter:", [*source.lines[:start], *source.lines[end:]])
     document = Document.new(_header(source), "\n".join(lines))
-    return Foreign(document.with_sections({"Original Frontmatter": around} if around else {}))
+    return Foreign(_adding(document, "Original Frontmatter", around))
+
+
+def _adding(document: Document, title: str, text: str) -> Document:
+    """The original may have a section of this name too."""
+    own = document.section(title)
+    return document.with_sections({title: text if own in text else f"{own}\n\n{text}"}) if text else document
 
 
 def _is_handoff(source: Document) -> bool:
@@ -101,7 +107,7 @@ def succeeding(old: Document, new: Document) -> Document:
     body = "\n".join(line for at, line in enumerate(old.lines) if at >= old.span[0] and at not in skipped)
     lost = [text for text in body.split("\n\n") if not _within(text.split("\n"), present)]
     parts = [old.section(_EARLIER) or _EARLIER_LEAD, verbatim("", "\n\n".join(lost).split("\n")).strip("\n")]
-    return new.with_sections({_EARLIER: "\n\n".join(filter(None, parts))}) if lost or earlier else new
+    return _adding(new, _EARLIER, "\n\n".join(filter(None, parts))) if lost or earlier else new
 
 
 def _within(lines: Iterable[str], present: set[str]) -> bool:

@@ -28,7 +28,8 @@ def from_chat(original: Original) -> Foreign | None:
     head = "\n".join(lines[: turns[0][0]])
     if "SpecStory" not in head and (len(turns) < 2 or "\n## " in head):
         return None
-    markup, messages = lines[: turns[0][0]], []
+    markup = lines[: turns[0][0]]
+    messages: list[Message] = []
     for (at, turn), end in zip(turns, [*(at for at, _ in turns[1:]), len(lines)], strict=True):
         last = end
         while last > at + 1 and lines[last - 1].strip() in ("", "---"):
