@@ -11,7 +11,7 @@ import itertools
 import json
 import math
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -24,7 +24,8 @@ _NEIGHBOUR = 0.6
 _PAIRS, _CLOSE, _PAIR_WEIGHT = 6, 4, 0.4
 _AMONG = f"FROM full_text(?) WHERE rowid >> {UNIT_SHIFT} IN (SELECT value FROM json_each(?))"
 _SORT_WEIGHTS = (1.0, 1.3, 0.5, NOISE_WEIGHT)  # in the order of `Sort`
-_WEIGHT_SQL = f"CASE rowid & 3 {' '.join(f'WHEN {sort} THEN {w}' for sort, w in enumerate(_SORT_WEIGHTS[:3]))} END"
+# A word in this many passages says so little that its frequency and its neighbours are not worth their cost.
+_EVERYWHERE = 10_000
 _NUMBER_MASK = (1 << UNIT_SHIFT - NUMBER_SHIFT) - 1
 
 
@@ -33,6 +34,7 @@ class _Found(NamedTuple):
     expression: str
     counts: dict[int, float]  # by unit, how many passages match, weighted by sort
     rarity: float  # among passages
+    is_everywhere: bool
 
 
 def _rarity(matching: float, total: float) -> float:
@@ -53,16 +55,20 @@ class Matches:
         self.whole, self._coverage = self._score_whole_files()
 
     def _count(self, expression: str) -> dict[int, float]:
-        # However often a tool repeated a word, it counts once.
-        count = f"total({_WEIGHT_SQL}) + {NOISE_WEIGHT} * max(rowid & 3 = 3)"
-        sql = f"SELECT rowid >> {UNIT_SHIFT}, {count} FROM full_text(?) GROUP BY 1"
-        return dict(self._connection.execute(sql, (expression,)))
+        # Counted here, since SQLite would sort the rows to group them.
+        sql = f"SELECT json_group_array(rowid >> {UNIT_SHIFT} << 2 | rowid & 3) FROM full_text(?)"
+        counts: dict[int, float] = defaultdict(float)
+        for key, count in Counter(json.loads(self._connection.execute(sql, (expression,)).fetchone()[0])).items():
+            # However often a tool repeated a word, it counts once.
+            counts[key >> 2] += NOISE_WEIGHT if key & 3 == 3 else count * _SORT_WEIGHTS[key & 3]
+        return dict(counts)
 
     def _find(self, term: Term) -> _Found:
         expression = term.expression if term.is_date else f"text: ({term.expression})"
         if not (counts := self._count(expression)) and term.fallback:
             counts = self._count(expression := f"text: ({term.fallback})")
-        return _Found(term, expression, counts, _rarity(math.fsum(counts.values()), self._length))
+        total = math.fsum(counts.values())
+        return _Found(term, expression, counts, _rarity(total, self._length), total > _EVERYWHERE)
 
     def _score_whole_files(self) -> tuple[dict[int, float], dict[int, float]]:
         scores: dict[int, float] = defaultdict(float)
@@ -73,7 +79,7 @@ class Matches:
             rarity = _rarity(len(found.counts), len(self._units)) * (_K1 + 1)
             for unit, count in found.counts.items():
                 scores[unit] += rarity * count / (count + norms[unit])
-                coverage[unit] += found.rarity * min(count, 1)
+                coverage[unit] += found.rarity if count >= 1 else found.rarity * count
         return scores, coverage
 
     def best(self, among: Iterable[int], count: int) -> set[int]:
@@ -87,9 +93,9 @@ class Matches:
         chosen = json.dumps(list(units))
         totals: dict[int, float] = defaultdict(float)  # by row id without the sort
         matched: set[int] = set()
-        sql = f"SELECT rowid, bm25(full_text) {_AMONG}"
         dated = all(found.term.is_date or not found.counts for found in self._found)
         for found in self._found:
+            sql = f"SELECT rowid, {1 if found.is_everywhere else 'bm25(full_text)'} {_AMONG}"
             rows = self._connection.execute(sql, (found.expression, chosen)).fetchall() if found.counts else []
             # FTS5 gives a word that is in half of the passages no weight at all, so only its frequency part is used.
             typical = sorted(score for _, score in rows)[len(rows) // 2] if rows else 1
@@ -110,6 +116,7 @@ class Matches:
         """The rows in which two words that follow each other in the query stand close together, with their bonus."""
         worded = [found for found in self._found if not found.term.is_date]
         pairs = [pair for pair in itertools.pairwise(worded) if pair[0].counts and pair[1].counts]
+        pairs = [pair for pair in pairs if not (pair[0].is_everywhere and pair[1].is_everywhere)]
         for first, second in heapq.nlargest(_PAIRS, pairs, key=lambda pair: pair[0].rarity + pair[1].rarity):
             near = f'text: NEAR("{_spelling(first.term)}" "{_spelling(second.term)}", {_CLOSE})'
             for (row,) in self._connection.execute(f"SELECT rowid {_AMONG}", (near, chosen)):
