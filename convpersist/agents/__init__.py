@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, cast
 if TYPE_CHECKING:
     from convpersist.agents.calls import Hooks
     from convpersist.agents.needs import Wiring
-    from convpersist.agents.reading import Reader
+    from convpersist.agents.reading import Log, Project, Reader
 
-PROGRAMS = ("claude", "codex")
+PROGRAMS = ("claude", "codex", "opencode", "pi", "omp", "gemini", "grok", "kiro", "cursor", "copilot")
 
 
 def reader(program: str) -> Reader:
@@ -27,3 +27,13 @@ def hooks(program: str) -> Hooks:
 
 def wiring(program: str) -> Wiring:
     return cast("Wiring", importlib.import_module(f"{__name__}.{program}.wiring").WIRING)
+
+
+def find(program: str, project: Project, problems: list[str]) -> list[Log]:
+    """The project's conversations in one program's store. Whatever is wrong with that store, it is one more problem."""
+    logs: list[Log] = []
+    try:
+        logs.extend(reader(program).find(project, problems))
+    except Exception as error:
+        problems.append(f"{getattr(error, 'filename', None) or program}: cannot be read: {error}")
+    return logs

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from convpersist import __version__
-from convpersist.cli import find, handoff, move, output, safety, search, setup
+from convpersist.cli import doctor, find, handoff, move, output, safety, search, setup
 from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError, describe
 
@@ -29,7 +29,7 @@ def hook() -> None:
 
 
 GROUPS: dict[str, list[Any]] = {
-    "Set up": [setup.init, setup.uninstall, search.index],
+    "Set up": [setup.init, setup.uninstall, doctor.doctor, search.index],
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
     "Find": [find.list_, find.show, search.search, search.context],
     "Move": [move.import_, move.share],
