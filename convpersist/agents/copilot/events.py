@@ -82,7 +82,7 @@ class Events(Retelling):
             self.add(tool_call(name, data.get("arguments"), self._cwd, _SHELLS, _EDITS), id, time, model)
 
     def _shutdown(self, data: Row) -> None:
-        """The only record of input tokens. Of the output, it adds what no message has reported."""
+        """The only record of input tokens. Its output counts only where the messages report none."""
         run = Usage()
         for metrics in mappings(list(mapping(data.get("modelMetrics")).values())):
             given = mapping(metrics.get("usage"))
@@ -93,5 +93,5 @@ class Events(Retelling):
         if self._output_before and run.output >= self._output:
             run = Usage(*(max(now - before, 0) for now, before in zip(run, self._totals, strict=True)))
         if self.messages:
-            charge(self.messages[-1], run._replace(output=max(run.output - self._output + self._output_before, 0)))
+            charge(self.messages[-1], run._replace(output=0) if self._output > self._output_before else run)
         self._totals, self._output_before = self._totals.plus(run), self._output

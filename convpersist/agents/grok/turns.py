@@ -1,6 +1,7 @@
 """Grok Build's two records of a conversation as messages.
 
-Both number their prompts, and ids are made of those numbers, so a message is the same one in either file.
+Both number their prompts and name their calls. A reply is named after the one of those that it follows, so a message
+is the same one in either file.
 """
 
 from __future__ import annotations
@@ -19,15 +20,16 @@ class _Turns(Retelling):
         super().__init__()
         self._cwd, self._model = cwd, model
         self._turn = ""
+        self._after = ""  # the id of the latest prompt or call
 
     def _prompt(self, text: str, index: object, time: str | None = None) -> Message:
         id = f"prompt-{index}" if isinstance(index, int) else time and content_id("prompt", time)
         message = self.add(Message(Role.USER, text), id or "", time)
-        self._turn = message.id
+        self._turn = self._after = message.id
         return message
 
     def _reply(self, text: str, time: str | None = None, model: str = "") -> Message:
-        id = f"{self._turn}-reply" if self._turn else time and content_id("reply", time)
+        id = f"{self._after}-reply" if self._after else time and content_id("reply", time)
         return self.add(Message(Role.ASSISTANT, text), id or "", time, model or self._model)
 
     def _call(self, name: str, arguments: object) -> Message:
@@ -105,6 +107,7 @@ class Updates(_Turns):
     def _tool(self, update: Row, time: str | None, *, starts: bool) -> None:
         id, arguments = string(update.get("toolCallId")), update.get("rawInput")
         if (call := self.by_id.get(id)) is None:
+            self._after = id if starts else self._after or id
             if not starts:
                 return
             self.add(self._call(string(update.get("title")), arguments), id, time, self._model)
@@ -147,7 +150,7 @@ class History(_Turns):
             for call in mappings(row.get("tool_calls")):
                 function = mapping(call.get("function")) or call
                 message = self._call(string(function.get("name")), function.get("arguments"))
-                self.add(message, string(call.get("id")), model=model)
+                self._after = self.add(message, string(call.get("id")), model=model).id
         elif kind in ("tool_result", "tool"):
             # The history records no status.
             self.result(row.get("tool_call_id"), not text.lower().startswith("error"), text)
