@@ -56,7 +56,7 @@ class Matches:
 
     def _count(self, expression: str) -> dict[int, float]:
         # Counted here, since SQLite would sort the rows to group them.
-        sql = f"SELECT json_group_array(rowid >> {UNIT_SHIFT} << 2 | rowid & 3) FROM full_text(?)"
+        sql = f"SELECT json_group_array((rowid >> {UNIT_SHIFT} << 2) | (rowid & 3)) FROM full_text(?)"
         counts: dict[int, float] = defaultdict(float)
         for key, count in Counter(json.loads(self._connection.execute(sql, (expression,)).fetchone()[0])).items():
             # However often a tool repeated a word, it counts once.
