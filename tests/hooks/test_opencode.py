@@ -22,7 +22,8 @@ def test_a_subagent_is_neither_woken_nor_asked(clone):
 
 
 def test_the_handoff_comes_back_at_the_first_prompt_after_a_compaction(clone):
+    assert report(clone, "prompt") == {}
     clone.json("save", "--topic", "Feed", "--next", "Cap the sitemap", env={"OPENCODE_SESSION_ID": "ses_1"})
-    assert report(clone, "prompt") == report(clone, "compacted") == {}
+    assert report(clone, "compacted") == {}
     assert "Cap the sitemap" in report(clone, "prompt")["context"]
     assert report(clone, "prompt") == {}

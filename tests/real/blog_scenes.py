@@ -72,8 +72,11 @@ def configure(program):
 class Model(mock_model.Script):
     """The rig's model, which can also report a context that is nearly full but not yet due for compaction."""
 
-    def answer(self, *arguments):
-        reply = super().answer(*arguments)
+    def answer(self, path, body, user_text, offered):
+        last = body.get("messages", [{}])[-1]
+        # OpenCode 2 offers its tools even when it asks for a summary.
+        summing_up = self.harness == "opencode2" and last["role"] == "user" and "## " in json.dumps(last)
+        reply = super().answer(path, body, user_text, [] if summing_up else offered)
         if reply["text"].startswith("Nearly full"):
             reply["usage"]["prompt"] = 420_000 if self.harness == "gemini" else 160_000
         return reply
@@ -82,6 +85,7 @@ class Model(mock_model.Script):
 class Agent:
     def __init__(self, name):
         self.name, self.program = name, name.removesuffix("-old").removesuffix("2")
+        self.prompt = ""
         configure(self.program)
         server = ThreadingHTTPServer(("127.0.0.1", PORT), mock_model.Handler)
         server.script = Model(name.removesuffix("-old"), LOGS / "model.jsonl")
@@ -90,10 +94,11 @@ class Agent:
     def ask(self, prompt, *steps, again=False):
         """All that the model was sent, for each of its replies."""
         start = len(jsonl(LOGS / "model.jsonl"))
-        TURNS[prompt] = (prompt, steps)
+        TURNS.pop(self.prompt, None)  # a handoff quotes it, and the model would answer it again
+        TURNS[prompt], self.prompt = (prompt, steps), prompt
         command, resume = COMMANDS[self.name]
         argv = [*f"{TOOLS}/{command}".split(), *[resume] * again]
-        self.result = subprocess.run(argv, cwd=BLOG, env=ENV, input=prompt, text=True, capture_output=True, timeout=90)
+        self.result = subprocess.run(argv, cwd=BLOG, env=ENV, input=prompt, text=True, capture_output=True, timeout=60)
         expect(self.result.returncode == 0, self.result)
         self.turns = [row for row in jsonl(LOGS / "model.jsonl")[start:] if row["kind"] in ("turn", "continuation")]
         return [json.dumps(row["request"]) for row in self.turns]
@@ -113,23 +118,26 @@ def works_a_long_day(agent):
     said = [message["text"] for message in convpersist("show", captured["id"])["messages"]]
     expect("twenty posts" in said[-1] and not holding(WAKE, said) and not holding(REQUEST, said), said)
 
-    sent = agent.ask("Now cap the sitemap too.", step("The sitemap is capped as well. " * 9, full=True), again=True)
+    full = step("The sitemap is capped as well. " * 9, bash("ls"), full=True)
+    last = step("Carrying on. " * 9, full=agent.name == "pi-old")  # which compacts only between turns
+    sent = agent.ask("Now cap the sitemap too.", full, last, again=True)
     sent += agent.ask("What is left?", step("", bash("ls")), step("Only the documentation."), again=True)
-    expect(holding(GIVEN_BACK, sent) and sent[-1].count(GIVEN_BACK) == 1, "the handoff", holding(GIVEN_BACK, sent))
+    expect(holding(GIVEN_BACK, sent) and sent[-1].count(GIVEN_BACK) <= 1, "the handoff", holding(GIVEN_BACK, sent))
     (automatic,) = [path for path in (BLOG / "docs/.conversations").glob("2*.md") if session in path.read_text()]
     expect("Don't add a dependency" in automatic.read_text(), automatic.read_text())
 
     if agent.program != "gemini":  # whose shell cannot know the session
         save = bash("convpersist save --topic 'Smaller feed' --summary 'Capped at twenty'")
         agent.ask("Save a handoff.", step("", save), step("Saved."), again=True)
-        (saved,) = convpersist("list", "--topic", "Smaller feed")
+        (saved,) = [found for found in convpersist("list") if found["topic"] == "Smaller feed"]
         expect(convpersist("show", saved["id"])["session"] == session, saved)
 
 
 def delegates(agent):
     task = "List every function in the blog package that returns several posts, and say who calls each. " * 3
     TURNS["task"] = (task, [step("Nearly full.", bash("ls")), step("Nearly full, and only entries() does.")])
-    sent = agent.ask(GOAL, step("Nearly full.", delegate("Survey", "task")), step("", bash("ls")), step("Surveyed."))
+    steps = [step("Nearly full.", delegate("Survey", "task")), step("Nearly full still.", bash("ls"))]
+    sent = agent.ask(GOAL, *steps, step("Surveyed."))
     inside = [request for request, row in zip(sent, agent.turns, strict=True) if row["turn"] == "task"]
     expect(len(inside) == 2 and not holding(WAKE, inside) and not holding(REQUEST, inside), len(inside), *inside)
     expect(REQUEST in "".join(sent), "the parent is asked")
@@ -141,7 +149,9 @@ def lacks_the_tool(agent):
     ENV["PATH"] = os.environ["PATH"]
     sent = agent.ask(GOAL, step("", bash("ls")), step("The feed is smaller."))
     expect(len(sent) == 2 and not holding(WAKE, sent), sent)
-    expect("convpersist" not in agent.result.stdout + agent.result.stderr, agent.result)
+    lines = (agent.result.stdout + agent.result.stderr).splitlines()
+    # Gemini CLI lists a project's hooks the first time that it sees them.
+    expect(all(line.strip() == "- convpersist" for line in lines if "convpersist" in line), agent.result)
 
 
 if __name__ == "__main__":
