@@ -75,7 +75,7 @@ class Model(mock_model.Script):
     def answer(self, path, body, user_text, offered):
         last = body.get("messages", [{}])[-1]
         # OpenCode 2 offers its tools even when it asks for a summary.
-        summing_up = self.harness == "opencode2" and last["role"] == "user" and "## " in json.dumps(last)
+        summing_up = self.harness == "opencode2" and "MUST summarize" in json.dumps(last)
         reply = super().answer(path, body, user_text, [] if summing_up else offered)
         if reply["text"].startswith("Nearly full"):
             reply["usage"]["prompt"] = 420_000 if self.harness == "gemini" else 160_000
