@@ -110,5 +110,6 @@ class Reader(Protocol):
     def read(self, log: Log, cursor: Cursor) -> Iterator[Record]:
         """The conversation's own turns after `cursor`, in order, neither redacted nor shortened.
 
-        A fork or subagent leaves out what it inherited. Reading in pieces yields the same as reading at once.
+        What a fork copied from its parent is left out, or marked `inherited`.
+        Reading in pieces yields the same as reading at once.
         """
