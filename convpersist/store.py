@@ -19,6 +19,7 @@ from convpersist.storage.repository import Repository
 if TYPE_CHECKING:
     from convpersist.flows.checkpoint import Checkpoint
     from convpersist.flows.context import Context
+    from convpersist.flows.forget import Forgetting
     from convpersist.flows.importing import OnProgress, SourceReport
     from convpersist.flows.indexing import Indexed
     from convpersist.flows.repair import Repair
@@ -116,10 +117,10 @@ class Store:
         self, topic: str | None = None, *, limit: int | None = 10, **filters: Unpack[Filters]
     ) -> builtins.list[Conversation]:
         """What is waiting to be picked up, best first."""
-        from convpersist.flows import listing
+        from convpersist.flows import check, listing
 
         with self._catalog() as catalog:
-            self.warnings = catalog.problems()
+            self.warnings = [*catalog.problems(), *filter(None, [check.fetch_note(catalog.repo)])]
             return listing.waiting(catalog, topic, filters, limit=limit, session=self._session)
 
     def resume(self, id: str | None = None, *, budget: int = 3000, force: bool = False, fork: bool = False) -> Resumed:
@@ -196,6 +197,13 @@ class Store:
 
         with self._open() as repo:
             return repair.repair(repo, apply=apply)
+
+    def forget(self, id: str, *, yes: bool = False) -> Forgetting:
+        """Remove a conversation, its transcript and its subagents for good. Without `yes`, only say what would go."""
+        from convpersist.flows import forget
+
+        with self._open() as repo:
+            return forget.forget(repo, id, confirmed=yes)
 
     def share(self, id: str, *, transcript: bool = False) -> Shared:
         """Put a local conversation's handoff, and on request its transcript, in the shared folder."""

@@ -33,7 +33,7 @@ GROUPS: dict[str, list[Any]] = {
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
     "Find": [find.list_, find.show, search.search, search.context],
     "Move": [move.import_, move.share],
-    "Keep safe": [safety.repair],
+    "Keep safe": [safety.repair, safety.forget],
     "For programs": [hook],
 }
 

@@ -1,4 +1,4 @@
-"""`repair`."""
+"""`repair` and `forget`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from convpersist.cli import output
-from convpersist.cli.options import Json
+from convpersist.cli.options import Id, Json
 from convpersist.document.text import one_line
+from convpersist.errors import ConvpersistError
 from convpersist.store import Store
 
 _REMEDIES = {"apply": "", "by-hand": " [needs a person]", "blocks": " [blocks --apply]"}
@@ -37,3 +38,23 @@ def repair(
     for note in done.notes:
         output.warn(note)
     raise typer.Exit(1 if done.remaining else 0)
+
+
+def forget(
+    id: Id, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, as_json: Json = False
+) -> None:
+    """Remove a conversation, its transcript and its subagents for good. No import or peer brings it back."""
+    store = Store()
+    if not yes:
+        plan = store.forget(id)
+        if not output.can_ask():
+            raise ConvpersistError(f"this would remove {', '.join(plan.ids)} for good; add --yes to do it")
+        output.lines(["This removes, for good:", *(f"  {name}" for name in plan.ids)])
+        typer.confirm("Go on?", abort=True)
+        id = plan.ids[0]
+    done = store.forget(id, yes=True)
+    if as_json:
+        output.print_json(done)
+    else:
+        remains = [f"But {line}." for line in done.remains] or ["None of it is in git history or an agent's own log."]
+        output.lines([*(f"Forgot {name}" for name in done.ids), *remains])

@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 def state(conversation: Conversation) -> str:
     c = conversation
-    return f"{c.status} by {c.picked_up_by}" if c.picked_up_by and c.status == "picked-up" else str(c.status)
+    return (
+        f"{c.status} by {' and '.join([c.picked_up_by, *c.also_picked_up_by])}"
+        if c.picked_up_by and c.status == "picked-up"
+        else str(c.status)
+    )
 
 
 def where(conversation: Conversation) -> str:

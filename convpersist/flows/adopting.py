@@ -21,6 +21,7 @@ from convpersist.model import Role
 from convpersist.storage import documents, folders
 from convpersist.storage.repository import Repository
 from convpersist.storage.threads import ThreadFiles
+from convpersist.storage.tombstones import Forgotten
 
 # The first that recognises a file takes it.
 _KINDS: tuple[tuple[str, tuple[str, ...], Callable[[Original], Foreign | None]], ...] = (
@@ -97,6 +98,8 @@ def _adopt(repo: Repository, found: Found) -> Result:
     if not path:
         head, taken = new.header(), {each.stem for each in known}
         path = repo.local / f"{folders.new_id(head.created or '', head.agent, head.topic, taken, found.mark)}.md"
+        if Forgotten(repo).conversation(path.stem):
+            return Result.EMPTY
     # The hash comes last, so that an import which is killed half-way is taken up again.
     documents.write(repo, path, handoffs.succeeding(old, new) if old else new, replacing=old)
     if found.foreign.messages:

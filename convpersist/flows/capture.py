@@ -27,6 +27,7 @@ from convpersist.storage import cursors, documents, folders, lock
 from convpersist.storage.cursors import Progress
 from convpersist.storage.repository import Repository
 from convpersist.storage.threads import Position, ThreadFiles
+from convpersist.storage.tombstones import Forgotten
 from convpersist.storage.transcripts import Transcripts
 
 Entry = Message | Amend | Rewind
@@ -126,15 +127,18 @@ class _Capture:
         self.progress = progress if progress and progress.id else None
         self.cursor = Cursor(self.progress.reader if self.progress else {}, occasion.deadline)
         self.incremental = bool(self.cursor.state)
-        self.facts = Facts()
+        self.facts, self.forgotten = Facts(), Forgotten(self.repo)
 
     def run(self) -> Captured:
+        if self.forgotten.conversation(session=self.session):
+            return self._result(Result.EMPTY)
         entries = self._entries()
         path = self.transcripts.path(self.progress.id) if self.progress else self._find()
         blank = None
         if path is None:
             opening, prompt = self._opening(entries)
-            if prompt is None:
+            spawner = f"{self.log.program}:{self.facts.parent}" if self.facts.thread is Thread.DELEGATION else None
+            if prompt is None or self.forgotten.conversation(session=spawner):
                 cursors.save(self.repo, self.session, Progress("", self._version(), {}))
                 return self._result(Result.EMPTY)
             path, blank = self._blank(prompt)
@@ -176,7 +180,8 @@ class _Capture:
     def _entries(self) -> Iterator[Entry]:
         for record in agents.reader(self.log.program).read(self.log, self.cursor):
             if isinstance(record, Message):
-                yield self.cleaner.message(record)
+                if not self.forgotten.message(message := self.cleaner.message(record)):
+                    yield message
             elif isinstance(record, Amend):
                 yield self.cleaner.amend(record)
             elif isinstance(record, Rewind):

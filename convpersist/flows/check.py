@@ -10,7 +10,7 @@ from convpersist import times
 from convpersist.document.fence import command, fenced
 from convpersist.document.text import fold, one_line
 from convpersist.index.catalog import CONTINUED, COVERED, Catalog
-from convpersist.storage import sessions
+from convpersist.storage import refs, sessions
 from convpersist.storage.repository import Repository
 
 if TYPE_CHECKING:
@@ -67,7 +67,11 @@ def waiting(
 
 
 def is_mine(repo: Repository, claim: Conversation) -> bool:
-    return fold(claim.picked_up_by or "") == fold(repo.person)
+    return fold(repo.person) in map(fold, holders(claim))
+
+
+def holders(claim: Conversation) -> list[str]:
+    return [name for name in (claim.picked_up_by, *claim.also_picked_up_by) if name]
 
 
 def claim_is_live(repo: Repository, claim: Conversation) -> bool:
@@ -124,3 +128,11 @@ def wake_text(conversations: list[Conversation]) -> str:
         + "\nIf the user's request continues one of them, run its resume command first. Otherwise leave them."
     )
     return text if len(text) <= WAKE_CHARACTERS else wake_text(conversations[:-1])
+
+
+def fetch_note(repo: Repository, *, older_than: float = 86400) -> str | None:
+    """We never fetch, so teammates' handoffs and claims are as old as the last time that the person did."""
+    fetched = refs.last_fetch(repo.location)
+    if fetched and fetched <= times.ago(older_than):
+        return f"the last fetch was {times.age(fetched)}; `git fetch` brings teammates' newer handoffs and claims"
+    return None

@@ -16,6 +16,7 @@ from convpersist.index import lookup
 from convpersist.index.catalog import Catalog
 from convpersist.model import Conversation, Kind
 from convpersist.storage import documents, folders
+from convpersist.storage.tombstones import Forgotten
 
 ACKNOWLEDGED = "parent_missing"
 
@@ -53,7 +54,7 @@ def store(catalog: Catalog) -> Iterator[tuple[Path, Finding]]:
 
 
 def _parentage(catalog: Catalog, found: Conversation, document: Document) -> tuple[Fault, str] | None:
-    if not found.parent or ACKNOWLEDGED in document.fields:
+    if not found.parent or ACKNOWLEDGED in document.fields or Forgotten(catalog.repo).conversation(found.parent):
         return None
     if not catalog.get(found.parent):
         return Fault.MISSING_PARENT, f"its parent {found.parent} is not here; it may be unfetched, local or deleted"

@@ -103,7 +103,10 @@ def _within(catalog: Catalog, budget: int, candidates: Iterator[_Candidate]) -> 
         if passage.text in numbers:
             continue
         numbers[passage.text] = number
-        file, age = catalog.repo.display(copies.shown(unit.key, conversation)), times.age(conversation.last_updated)
+        file, age = (
+            catalog.repo.display(copies.shown(catalog.repo, unit.key, conversation.ref)),
+            times.age(conversation.last_updated),
+        )
         quote = Quote(conversation.id, conversation.status, age, file, passage.lines[0], passage.label, passage.text)
         is_new = all(quote.id != other.id for other in chosen)
         cost = tokens(_rendered(quote._replace(text=""), with_heading=is_new))

@@ -41,7 +41,9 @@ def since(repo: Repository, conversation: Conversation, document: Document) -> D
             drift.gone.append(file.path)
         elif now and file.hash and now != file.hash:
             drift.changed.append(file.path)
-    if c.branch and c.branch != repo.branch():
+    if c.ref:
+        drift.notes.append(f"This handoff, and the work, are on {c.ref}, not here: switch to it, or merge it.")
+    elif c.branch and c.branch != repo.branch():
         drift.notes.append(f"The work was on branch {c.branch}; this is {repo.branch() or 'a detached HEAD'}.")
     if c.uncommitted:
         intact = document.files and not drift.changed and not drift.gone

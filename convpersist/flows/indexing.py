@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from convpersist.errors import ConvpersistError
+from convpersist.index import database
 from convpersist.index.catalog import Catalog
 from convpersist.index.search import embedder, vectors
 from convpersist.index.search.table import Table
@@ -51,3 +52,18 @@ def index(
         coverage = vectors.coverage(passages, model)
     [(count,)] = catalog.rows("SELECT count(*) FROM conversations")
     return Indexed(count, *coverage, new, round(coverage.share, 4), model.name if model else None, failure)
+
+
+def purge(catalog: Catalog) -> None:
+    """Leave no trace in the cache of text that is gone from the files, and keep the vectors of the rest."""
+    repo = catalog.repo
+    for other in [repo.cache, *repo.cache.glob("worktrees/*")]:
+        for name in ("catalog.db", "passages.db") if other != repo.own_cache else ():
+            database.delete(other / name)
+    catalog.rebuild()
+    catalog.vacuum()
+    # Deleting from a full-text index leaves the words in its old segments, so it is built anew.
+    database.delete(repo.own_cache / "passages.db")
+    if (repo.cache / "vectors.db").exists():
+        with Table(catalog) as passages, vectors.Vectors(passages, embedder.Model("", repo.cache, False, "")) as known:
+            known.prune()

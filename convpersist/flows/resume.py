@@ -79,18 +79,22 @@ def _claim(
 def _objections(catalog: Catalog, found: Conversation, session: str | None, *, overrule: bool) -> list[str]:
     repo, warnings = catalog.repo, []
     if found.status is Status.PICKED_UP and found.picked_up_by:
-        held = f"{found.id} was picked up by {found.picked_up_by} {times.age(found.status_changed)}"
+        held = f"{found.id} was picked up by {' and '.join(check.holders(found))} {times.age(found.status_changed)}"
         if not check.is_mine(repo, found):
             if not overrule:
                 raise ConvpersistError(
                     f"{held}; ask them, or use --fork to work beside them or --force to take it over"
                 )
             warnings.append(held)
+        elif found.also_picked_up_by:
+            warnings.append(held)
         elif found.picked_up_session not in (None, session) and check.claim_is_live(repo, found):
             warnings.append(f"{held}, in session {found.picked_up_session}, which is still live")
     if later := catalog.select("c.parent = ? AND c.thread = 'continuation' AND c.kind = 'handoff'", found.id):
         warnings.append(f"{found.id} has been continued; the later handoff is {lookup.named(later)}")
-    return warnings
+    is_teamwork = found.ref or found.author != repo.person
+    note = check.fetch_note(repo, older_than=3600) if is_teamwork and found.scope is Scope.SHARED else None
+    return [*warnings, note] if note else warnings
 
 
 def _stand_in(catalog: Catalog, folder: Path, parent: Conversation, session: str | None, thread: Thread) -> None:

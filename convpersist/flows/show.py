@@ -5,15 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from convpersist.document import files
 from convpersist.document.file import Document
 from convpersist.flows.results import extend
-from convpersist.index import lookup
+from convpersist.index import copies, lookup
 from convpersist.index.catalog import Catalog
 from convpersist.model import Conversation, Message, Usage
-from convpersist.storage import documents, threads
 
 
 @dataclass(slots=True)
@@ -26,14 +24,14 @@ class Detail(Conversation):
 
 
 def document_of(catalog: Catalog, conversation: Conversation) -> Document:
-    return documents.read(catalog.copies(conversation.id)[0].key)
+    return copies.document(catalog.repo, catalog.copies(conversation.id)[0].key)
 
 
 def own_messages(catalog: Catalog, conversation: Conversation) -> Iterator[Message]:
     """From all of its copies, each message once."""
     seen: set[tuple[str, str]] = set()
     for copy in catalog.copies(conversation.id):
-        found = list(threads.read_all(Path(copy.key)))
+        found = list(copies.messages(catalog.repo, copy)) if copy.counts else []
         yield from (message for message in found if (message.id, message.text) not in seen)
         seen.update((message.id, message.text) for message in found)
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self
 
 from convpersist.index.database import Database, changes, loads, storable, transaction
-from convpersist.storage import folders
+from convpersist.storage import folders, refs, tombstones
 from convpersist.storage.repository import Repository
 
 if TYPE_CHECKING:
@@ -16,9 +17,14 @@ if TYPE_CHECKING:
     from convpersist.model import Conversation
 
 _SCHEMA = """
-CREATE TABLE copies (key TEXT PRIMARY KEY, stamp TEXT, id TEXT, place INTEGER, record TEXT, problem TEXT);
-CREATE INDEX copies_stamps ON copies (key, stamp);
-CREATE INDEX copies_searched ON copies (key, stamp) WHERE record IS NOT NULL;
+CREATE TABLE stamps (name TEXT PRIMARY KEY, stamp TEXT);
+CREATE TABLE branches (ref TEXT PRIMARY KEY, tree TEXT);
+CREATE TABLE trees (tree TEXT PRIMARY KEY, files TEXT);
+CREATE TABLE copies (
+    key TEXT PRIMARY KEY, stamp TEXT, id TEXT, place INTEGER, record TEXT, problem TEXT, counts INTEGER
+);
+CREATE INDEX copies_stamps ON copies (key, stamp, place) WHERE place != 2;
+CREATE INDEX copies_searched ON copies (key, stamp, counts) WHERE counts;
 CREATE INDEX copies_by_id ON copies (id);
 CREATE INDEX copies_with_problems ON copies (problem) WHERE problem IS NOT NULL;
 CREATE TABLE conversations (
@@ -65,6 +71,9 @@ class Catalog:
         self._distrust = True
         self.refresh()
 
+    def vacuum(self) -> None:
+        self._database.vacuum()
+
     def rows(self, sql: str, *values: object) -> list[Any]:
         return self._database.run(lambda connection: connection.execute(sql, storable(values)).fetchall())
 
@@ -101,27 +110,43 @@ class Catalog:
 
     def __contains__(self, id: object) -> bool:
         """Whether the id is taken, on a file system that ignores case too."""
-        return bool(self.rows("SELECT 1 FROM copies WHERE id = ? COLLATE NOCASE LIMIT 1", id))
+        exists = self.rows("SELECT 1 FROM copies WHERE id = ? COLLATE NOCASE LIMIT 1", id)
+        return bool(exists) or tombstones.Forgotten(self.repo, hiding=True).conversation(str(id))
 
     def problems(self) -> list[str]:
         """One line for each file that could not be read, or not fully."""
         return sorted(row[0] for row in self.rows("SELECT problem FROM copies WHERE problem IS NOT NULL"))
 
     def _refresh(self, connection: sqlite3.Connection) -> None:
+        repo = self.repo
         version = connection.execute("PRAGMA data_version").fetchone()
-        if not (differences := self._differences(connection)):
+        others = {"refs": refs.stamp(repo.location), "folder": repo.config.folder, "tombstones": tombstones.stamp(repo)}
+        files = self._changed_files(connection)
+        if not files and not self._distrust and others == dict(connection.execute("SELECT * FROM stamps")):
             return
-        from convpersist.index import entering
+        from convpersist.index import branches, entering
 
         with transaction(connection):
-            if connection.execute("PRAGMA data_version").fetchone() != version:
-                # Another process did the work while we waited, and from files newer than those we saw.
-                differences = self._differences(connection)
-            entering.enter(self.repo, connection, differences)
+            if self._distrust:
+                for table in ("stamps", "branches", "trees", "copies", "conversations"):
+                    connection.execute(f"DELETE FROM {table}")
+            # Another process may have done the work while we waited, and from files newer than those we saw.
+            if self._distrust or connection.execute("PRAGMA data_version").fetchone() != version:
+                files = self._changed_files(connection)
+            known = dict(connection.execute("SELECT * FROM stamps"))
+            if (known.get("refs", ""), known.get("folder", others["folder"])) != (others["refs"], others["folder"]):
+                files |= branches.differences(repo, connection)
+            buried = known.get("tombstones", others["tombstones"]) != others["tombstones"]
+            entering.Entering(repo, connection).enter(files, everything=buried)
+            connection.executemany("REPLACE INTO stamps VALUES (?, ?)", others.items())
         self._distrust = False
 
-    def _differences(self, connection: sqlite3.Connection) -> dict[str, str | None]:
+    def _changed_files(self, connection: sqlite3.Connection) -> dict[str, str | None]:
         """The new stamp of each file that changed, with None for one that is gone."""
-        known = dict(connection.execute("SELECT key, stamp FROM copies INDEXED BY copies_stamps"))
+        known = dict(connection.execute("SELECT key, stamp FROM copies INDEXED BY copies_stamps WHERE place != 2"))
         current = folders.scan(str(self.repo.shared)) | folders.scan(str(self.repo.local))
-        return changes(dict.fromkeys(known, "") if self._distrust else known, current)
+        for root in self.repo.worktrees()[1:]:
+            folder = os.path.join(root, *self.repo.config.folder.split("/"))
+            if os.path.realpath(folder).startswith(root + os.sep):
+                current |= folders.scan(folder)
+        return changes(known, current)

@@ -51,6 +51,11 @@ class Database:
                 ):
                     self._ways.pop(0)
 
+    def vacuum(self) -> None:
+        """Leave no trace of deleted rows in the file or its log."""
+        for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+            self.run(lambda connection: connection.execute(statement).fetchall())  # noqa: B023 - called at once
+
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()

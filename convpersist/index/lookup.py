@@ -38,7 +38,9 @@ def resolve(catalog: Catalog, reference: str, *, prefer: Kind = Kind.HANDOFF) ->
             return _only(text, listed or candidates)
     for (problem,) in catalog.rows("SELECT problem FROM copies WHERE id = ? AND problem IS NOT NULL", name):
         raise ConvpersistError(problem)
-    raise ConvpersistError(f"no conversation matches {text!r}; `convpersist list --all` shows them all")
+    raise ConvpersistError(
+        f"no conversation matches {text!r}; `convpersist list --all` shows them all, as of the last `git fetch`"
+    )
 
 
 def _only(text: str, candidates: list[Conversation]) -> Conversation:

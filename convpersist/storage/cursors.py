@@ -44,3 +44,7 @@ def save(repo: Repository, session: str, progress: Progress) -> None:
     data = json.dumps(progress, separators=(",", ":")).encode()
     with contextlib.suppress(OSError):
         atomic.write(_path(repo, session), _seal(data) + b"\n" + data, private=True, durable=False)
+
+
+def remove(repo: Repository, session: str) -> None:
+    _path(repo, session).unlink(missing_ok=True)

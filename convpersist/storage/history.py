@@ -50,6 +50,18 @@ class History:
     def is_pushed(self, commit: str) -> bool:
         return self.has(commit) and self._ask("rev_list", "--max-count=1", commit, "--not", "--remotes") == ""
 
+    def commits_with(self, id: str) -> list[str]:
+        """Those of any branch that added or changed a conversation's files."""
+        log = self._ask("log", "--all", "--no-show-signature", "--format=%h", "--", self._files_of(id))
+        return (log or "").split()
+
+    def is_staged(self, id: str) -> bool:
+        return bool(self._ask("ls_files", "--", self._files_of(id)))
+
+    def _files_of(self, id: str) -> str:
+        folder, name = (re.sub(r"[][*?\\]", r"\\\g<0>", text) for text in (self._folder, id))
+        return f":(top,glob){folder}/**/{name}.*"
+
     def commits_since(self, commit: str | None, time: str | None, limit: int) -> list[Commit]:
         """Newest first, without those that only touch conversations. By time once the commit was squashed away."""
         if commit and self.has(commit):

@@ -69,7 +69,8 @@ class Table:
             with contextlib.suppress(OSError):
                 for name in os.listdir(folder):
                     if name.endswith(folders.PARTS) and not os.path.islink(parts := os.path.join(folder, name)):
-                        stamps |= folders.scan(parts)
+                        is_wanted = parts.removesuffix(folders.PARTS) + ".md" in stamps
+                        stamps |= folders.scan(parts) if is_wanted else {}
         return stamps
 
     def _refresh(self, connection: sqlite3.Connection) -> None:
@@ -105,11 +106,12 @@ class Table:
 
     def _rows(self, files: list[tuple[int, str, str]]) -> Tables:
         units, rows = [], []
+        reader = copies.Reader(self.catalog.repo, (key for _, key, _ in files))
         for unit, key, stamp in files:
             folder = os.path.dirname(key)
             is_part = folder.endswith(folders.PARTS)
             try:
-                found = passages.of(copies.document(self.catalog.repo, key), is_part=is_part)
+                found = passages.of(reader.document(key), is_part=is_part)
             except (ConvpersistError, OSError):
                 found = []  # the catalog names the files that cannot be read
             embedded = sum(passage.sort is not Sort.NOISE for passage in found)

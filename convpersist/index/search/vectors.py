@@ -143,6 +143,7 @@ class Vectors:
             connection.execute("DELETE FROM vectors WHERE NOT wanted(key)")
 
         self._database.run(delete)
+        self._database.vacuum()
 
 
 def similarities(

@@ -1,0 +1,88 @@
+"""Removes a conversation from this machine for good, and keeps it from coming back."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from convpersist import agents
+from convpersist.agents.reading import Project
+from convpersist.flows import erasing, show
+from convpersist.index import lookup
+from convpersist.index.catalog import Catalog
+from convpersist.index.copies import Place
+from convpersist.model import Conversation, Kind
+from convpersist.storage import documents, tombstones
+from convpersist.storage.history import History
+from convpersist.storage.repository import Repository
+
+
+class Forgetting(NamedTuple):
+    ids: list[str]  # the conversation, its transcript and its subagents
+    files: list[Path]
+    remains: list[str]  # what is out of our reach
+    done: bool
+
+
+def forget(repo: Repository, reference: str, *, confirmed: bool) -> Forgetting:
+    """Without `confirmed`, only what it would do."""
+    with Catalog(repo) as catalog:
+        doomed = _with_dependants(catalog, lookup.resolve(catalog, reference))
+        ids = [found.id for found in doomed]
+        files = [Path(copy.key) for id in ids for copy in catalog.copies(id) if copy.place is not Place.BRANCH]
+        remains = list(_remains(catalog, doomed))
+        if not confirmed:
+            return Forgetting(ids, files, remains, done=False)
+        sessions = {found.session for found in doomed if found.session}
+        messages = (message for found in doomed for message in show.own_messages(catalog, found))
+        tombstone = tombstones.make(ids, sessions, (message for message in messages if not message.inherited))
+    with contextlib.ExitStack() as stack:
+        for folder in [repo.shared] * repo.shared.is_dir() + [repo.local]:
+            stack.enter_context(documents.writing(repo, folder))
+        # The tombstone goes first. If we are killed after it, the conversation is hidden and the next erasing finishes.
+        tombstones.add(repo, tombstone)
+        for path in files:
+            if not documents.is_local(repo, path) and _is_in_a_worktree(repo, path):
+                documents.remove(path)
+        erasing.erase(repo)
+    return Forgetting(ids, files, remains, done=True)
+
+
+def _is_in_a_worktree(repo: Repository, path: Path) -> bool:
+    return any(path.resolve().is_relative_to(root) for root in repo.worktrees())
+
+
+def _with_dependants(catalog: Catalog, root: Conversation) -> list[Conversation]:
+    """A continuation or a fork is a conversation of its own, and stays."""
+    found = {root.id: root}
+    queue = [root]
+    while queue:
+        current = queue.pop()
+        more = catalog.select(
+            "c.parent IN (?, ?) AND (c.thread = 'delegation' OR c.kind = 'claim')", current.id, current.session
+        )
+        # An automatic handoff is made of the transcript's own words.
+        more += catalog.select("c.session = ? AND (c.kind = 'transcript' OR c.automatic)", current.session)
+        queue += [found.setdefault(other.id, other) for other in more if other.id not in found]
+    return list(found.values())
+
+
+def _remains(catalog: Catalog, doomed: list[Conversation]) -> Iterator[str]:
+    repo = catalog.repo
+    with History(repo) as history:
+        for found in doomed:
+            if commits := history.commits_with(found.id):
+                where = f"{len(commits)} commit{'s' * (len(commits) > 1)}, such as {commits[0]}"
+                yield f"{found.id} stays in git history ({where}) and in other clones; only a rewrite removes it there"
+            elif history.is_staged(found.id):
+                yield f"{found.id} stays in git's index; remove it there with `git rm --cached`"
+    ids = {found.id for found in doomed}
+    for session in sorted({found.session for found in doomed if found.session}):
+        program, _, id = session.partition(":")
+        if program in agents.PROGRAMS and (log := agents.reader(program).locate(id, Project(repo.checkouts()))):
+            yield f"{program}'s own log stays: {', '.join(map(str, log.paths))}"
+        for other in catalog.select("c.session = ? AND c.kind = ?", session, Kind.HANDOFF):
+            if other.id not in ids:
+                yield f"{other.id} was saved in the same session, and stays"
