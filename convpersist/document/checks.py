@@ -12,7 +12,7 @@ from typing import NamedTuple
 from convpersist.document import frontmatter, header, sections, thread
 from convpersist.document.file import Document
 from convpersist.document.redact import Redactor
-from convpersist.document.text import HIDDEN
+from convpersist.document.text import HIDDEN, restore
 from convpersist.model import Kind
 
 
@@ -50,7 +50,8 @@ class Finding(NamedTuple):
         return self.fault is Fault.AUTOMATIC
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {'warning: ' * self.is_warning}{self.message}"
+        file = self.file if self.file.isprintable() else ascii(self.file)[1:-1]
+        return f"{file}:{self.line}: {'warning: ' * self.is_warning}{self.message}"
 
 
 _Found = tuple[int, Fault, str]
@@ -63,16 +64,23 @@ _UNFILLED_VALUE = (
 _MOST_OF_A_KIND = 20
 
 
-def structure(name: str, document: Document) -> list[Finding]:
-    """Whether the file is whole, and says what it seems to."""
-    return _findings(name, _structure(document))
+def structure(name: str, document: Document, redact: Callable[[str], str] = str) -> list[Finding]:
+    """Whether the file is whole, and says what it seems to. A value goes through `redact` before it is quoted."""
+    return _findings(name, _structure(document, redact))
+
+
+def secrets(name: str, text: str, redact: Redactor) -> list[Finding]:
+    """For a file that is no conversation."""
+    return _findings(name, _secrets(text, text.split("\n"), redact))
 
 
 def fitness_to_share(name: str, document: Document, redact: Redactor) -> list[Finding]:
-    found = [*_secrets(document, redact), *_invisible(document), *_placeholders(document)]
+    found = [*_secrets(document.text, document.lines, redact), *_invisible(document)]
     if document.header().automatic:
         message = "was extracted automatically; read it before you commit it"
         found.append((document.line_of("automatic"), Fault.AUTOMATIC, message))
+    else:  # nobody filled in a template for extracted text, so its brackets are the dialogue's own
+        found += _placeholders(document)
     return _findings(name, iter(found))
 
 
@@ -83,7 +91,7 @@ def _findings(name: str, found: Iterator[_Found]) -> list[Finding]:
     return sorted(finding for findings in by_fault.values() for finding in findings[:_MOST_OF_A_KIND])
 
 
-def _structure(document: Document) -> Iterator[_Found]:
+def _structure(document: Document, redact: Callable[[str], str]) -> Iterator[_Found]:
     if header.is_newer(document.fields):
         yield document.line_of("format"), Fault.NEWER_FORMAT, document.obstacle or ""
     elif document.conflict_line:
@@ -93,7 +101,7 @@ def _structure(document: Document) -> Iterator[_Found]:
     elif not document.block or not document.block.closed:
         yield 1, Fault.FRONTMATTER, document.header().warnings[0]
     else:
-        yield from _frontmatter(document)
+        yield from _frontmatter(document, redact)
         for line in document.damaged_lines:
             yield line, Fault.DAMAGED_MESSAGE, "this message's comment is not valid; restore it from git, or remove it"
 
@@ -111,7 +119,7 @@ def invalid_entries(document: Document) -> list[frontmatter.Entry]:
     return [entry for entry in entries if not frontmatter.is_valid_yaml(document.lines, entry)]
 
 
-def _frontmatter(document: Document) -> Iterator[_Found]:
+def _frontmatter(document: Document, redact: Callable[[str], str]) -> Iterator[_Found]:
     entries = document.entries
     if document.block and any(line.startswith("```") for line in document.lines[: document.block.start]):
         yield 1, Fault.FRONTMATTER, "the whole file is inside a code fence; remove its first and last lines"
@@ -121,23 +129,23 @@ def _frontmatter(document: Document) -> Iterator[_Found]:
     for entry in entries:
         if last[entry.key] is not entry:
             yield entry.start + 1, Fault.FRONTMATTER, f"has the key {entry.key} twice; remove this one"
-    for warning in header.read(document.id, document.fields).warnings:
+    for warning in header.read(document.id, {key: redact(text) for key, text in document.fields.items()}).warnings:
         yield document.line_of(warning.split()[0]), Fault.VALUE, warning
 
 
-def _line_finder(document: Document) -> Callable[[int], int]:
-    ends = list(itertools.accumulate(len(line) + 1 for line in document.lines))
+def _line_finder(lines: list[str]) -> Callable[[int], int]:
+    ends = list(itertools.accumulate(len(line) + 1 for line in lines))
     return lambda offset: bisect.bisect_right(ends, offset) + 1
 
 
-def _secrets(document: Document, redact: Redactor) -> Iterator[_Found]:
-    line_at = _line_finder(document)
-    for start, _, kind in redact.findings(document.text):
+def _secrets(text: str, lines: list[str], redact: Redactor) -> Iterator[_Found]:
+    line_at = _line_finder(lines)
+    for start, _, kind in redact.findings(text):
         yield line_at(start), Fault.SECRET, f"holds a secret ({kind}); remove it, and revoke it if it was ever pushed"
 
 
 def _invisible(document: Document) -> Iterator[_Found]:
-    line_at = _line_finder(document)
+    line_at = _line_finder(document.lines)
     # Joiners are how emoji and some scripts are spelled, and are suspect only between Latin letters.
     pattern = (
         rf"{HIDDEN}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200e\u200f\u061c]|(?<=[ -~])[\u200c\u200d\u00ad](?=[ -~])"
@@ -145,6 +153,11 @@ def _invisible(document: Document) -> Iterator[_Found]:
     for found in re.finditer(pattern, document.text):
         message = f"has the invisible or direction-changing character U+{ord(found[0]):04X}; remove it"
         yield line_at(found.start()), Fault.INVISIBLE, message
+    # Our reader and GitHub both turn a character reference into its character.
+    for found in re.finditer(r"&#[0-9]{4,7};", document.text):
+        if re.match(HIDDEN, character := restore(found[0])):
+            message = f"spells the invisible or direction-changing character U+{ord(character):04X}; remove it"
+            yield line_at(found.start()), Fault.INVISIBLE, message
 
 
 def _placeholders(document: Document) -> Iterator[_Found]:
@@ -156,6 +169,11 @@ def _placeholders(document: Document) -> Iterator[_Found]:
         )
         if not listed and "REDACTED" not in value and re.fullmatch(_UNFILLED_VALUE, value[:300]):
             yield entry.start + 1, Fault.PLACEHOLDER, message
+    dialogue = {at for block in document.blocks for at in range(block.start, block.end)}
     for at in sections.unfenced(document.lines, document.block.body if document.block else 0):
-        if "[" in document.lines[at] and re.fullmatch(_UNFILLED, document.lines[at].rstrip()[:300]):
+        if (
+            at not in dialogue
+            and "[" in document.lines[at]
+            and re.fullmatch(_UNFILLED, document.lines[at].rstrip()[:300])
+        ):
             yield at + 1, Fault.PLACEHOLDER, message
