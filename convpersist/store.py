@@ -17,6 +17,7 @@ from convpersist.model import Conversation, Kind, Status
 from convpersist.storage.repository import Repository
 
 if TYPE_CHECKING:
+    from convpersist.document.checks import Finding
     from convpersist.flows.checkpoint import Checkpoint
     from convpersist.flows.context import Context
     from convpersist.flows.forget import Forgetting
@@ -24,10 +25,12 @@ if TYPE_CHECKING:
     from convpersist.flows.indexing import Indexed
     from convpersist.flows.repair import Repair
     from convpersist.flows.resume import Resumed
+    from convpersist.flows.review import Review
     from convpersist.flows.save import Saved
     from convpersist.flows.search import Hit
     from convpersist.flows.share import Shared
     from convpersist.flows.show import Detail
+    from convpersist.flows.why import Reason
 
 Texts = str | Sequence[str]
 
@@ -190,6 +193,27 @@ class Store:
 
         with self._catalog() as catalog:
             return indexing.index(catalog, rebuild=rebuild, embed=embed, announce=announce, progress=progress)
+
+    def why(self, target: str | os.PathLike[str], *, limit: int | None = 10) -> builtins.list[Reason]:
+        """The conversations behind `PATH` or `PATH:LINE`, best first. A path is relative to the store's own."""
+        from convpersist.flows import why
+
+        with self._catalog() as catalog:
+            return why.why(catalog, self._start, os.fspath(target), self.warnings)[:limit]
+
+    def lint(self, *paths: str | os.PathLike[str], staged: bool = False) -> builtins.list[Finding]:
+        """What must not be shared, in the shared folder or in `paths`. `staged` reads the index instead."""
+        from convpersist.flows import lint
+
+        with self._open() as repo:
+            return lint.lint(repo, [os.path.join(self._start, path) for path in paths], staged)
+
+    def review(self, range: str | None = None) -> Review:
+        """The handoffs that `BASE..HEAD` adds or changes, with lint findings. By default, since the default branch."""
+        from convpersist.flows import review
+
+        with self._open() as repo:
+            return review.review(repo, range)
 
     def repair(self, *, apply: bool = False) -> Repair:
         """Check the files, and compare them with the agents' logs. With `apply`, mend all that it can, or nothing."""

@@ -17,6 +17,15 @@ class Commit(NamedTuple):
     subject: str
 
 
+class Touch(NamedTuple):
+    """A commit that changed a file."""
+
+    id: str
+    message: str
+    path: str  # what the file was called then
+    is_first: bool  # it has no parent, at least in this clone
+
+
 class History:
     def __init__(self, repo: Repository) -> None:
         self._folder = repo.config.folder
@@ -74,3 +83,65 @@ class History:
         options = ("--no-merges", "--no-show-signature", f"--max-count={limit}", "--format=%h%x00%an%x00%s")
         log = self._ask("log", *options, *since, "--", *paths)
         return [Commit(*line.split("\0", 2)) for line in (log or "").split("\n") if line.count("\0") >= 2]
+
+    def resolve(self, name: str) -> str | None:
+        """The commit that a branch, tag or id names."""
+        if name.startswith("-") or not name.isprintable():
+            return None
+        found = self._ask("rev_parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return found if found and found.isalnum() else None
+
+    def default_branch(self) -> str | None:
+        remotes = sorted((self._ask("remote") or "").split(), key=lambda remote: remote != "origin")
+        heads = (self._ask("symbolic_ref", "--quiet", "--short", f"refs/remotes/{name}/HEAD") for name in remotes)
+        usual = ("main", "master", self._ask("config", "init.defaultBranch") or "trunk")
+        names = (*heads, *(f"{remote}/{name}" for remote in remotes for name in usual), *usual)
+        return next((name for name in names if name and self.resolve(name)), None)
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        """Of two results of `resolve`."""
+        return self._ask("merge_base", one, other)
+
+    def is_shallow(self) -> bool:
+        return self._ask("rev_parse", "--is-shallow-repository") == "true"
+
+    def name_at_head(self, path: str) -> str:
+        """Differs from `path` while a rename is staged."""
+        words = (self._ask("diff", "--cached", "-M", "--diff-filter=R", "--name-status", "-z") or "").split("\0")
+        return dict(zip(words[2::3], words[1::3], strict=False)).get(path, path)
+
+    def touches(self, path: str, *, follow: bool) -> list[Touch]:
+        """The commits that changed a file or folder, newest first. `follow` goes on through a file's renames."""
+        options = ("--no-show-signature", "--format=%x00%x00%x00%H %P%n%B", "--name-only", "-z", "--root")
+        log = self._ask("log", *options, *["--follow"] * follow, "HEAD", "--", f":(top,literal){path}")
+        rows = re.findall(r"\0{3}([0-9a-f]{40,}) ([0-9a-f ]*)\n([^\0]*)(?:\0\n([^\0]+))?", log or "")
+        return [Touch(id, text, name if follow and name else path, not parents) for id, parents, text, name in rows]
+
+    def line_touches(self, path: str, line: int) -> list[Touch] | None:
+        """The commits that changed a line, the one that blame names first. None if the line is not committed."""
+        blame = self._ask("blame", "--porcelain", "-w", "-M", "-C", f"-L{line},{line}", "--", path) or ""
+        found = re.match(r"(?s)([0-9a-f]{40,}) (\d+) .*?\nfilename ([^\n]+)", blame)
+        if not found or not found[1].strip("0"):
+            return None
+        commit, span, name = found[1], f"{found[2]},{found[2]}", _unquoted(found[3])
+        options = ("--no-show-signature", "--no-patch", "--format=%x00%H %P%n%B%x00")
+        log = (self._ask("log", *options, "-1", commit) or "") + (
+            self._ask("log", *options, f"-L{span}:{name}", commit) or ""
+        )
+        rows = re.findall(r"\0([0-9a-f]{40,}) ([0-9a-f ]*)\n([^\0]*)\0", log)
+        return list(dict.fromkeys(Touch(id, text, name, not parents) for id, parents, text in rows))
+
+    def conversations_added(self) -> dict[str, list[str]]:
+        """By commit of this branch, the files that it added to the shared folder."""
+        options = ("--no-show-signature", "--no-follow", "--format=%x00%x00%H", "--name-only", "-z", "--root", "-M100%")
+        log = self._ask("log", *options, "--diff-filter=A", "HEAD", "--", f":(top,literal){self._folder}/")
+        rows = re.findall(r"\0\0([0-9a-f]{40,})\0\n([^\0]+(?:\0[^\0]+)*)", log or "")
+        return {commit: names.split("\0") for commit, names in rows}
+
+
+def _unquoted(name: str) -> str:
+    """Git spells an unusual path as C would."""
+    if not name.startswith('"'):
+        return name
+    raw = name[1:-1].encode("utf-8", "surrogateescape").decode("unicode_escape")
+    return raw.encode("latin-1").decode("utf-8", "surrogateescape")
