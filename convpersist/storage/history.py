@@ -119,7 +119,9 @@ class History:
 
     def line_touches(self, path: str, line: int) -> list[Touch] | None:
         """The commits that changed a line, the one that blame names first. None if the line is not committed."""
-        blame = self._ask("blame", "--porcelain", "-w", "-M", "-C", f"-L{line},{line}", "--", path) or ""
+        asked = ("--porcelain", "-w", "-M", "-C", f"-L{line},{line}", "--", path)
+        # People set blame.ignoreRevsFile for all their repositories, and blame fails in those without that file.
+        blame = self._ask("blame", *asked) or self._ask("blame", "--no-ignore-revs-file", *asked) or ""
         found = re.match(r"(?s)([0-9a-f]{40,}) (\d+) .*?\nfilename ([^\n]+)", blame)
         if not found or not found[1].strip("0"):
             return None
