@@ -169,11 +169,10 @@ def _placeholders(document: Document) -> Iterator[_Found]:
         )
         if not listed and "REDACTED" not in value and re.fullmatch(_UNFILLED_VALUE, value[:300]):
             yield entry.start + 1, Fault.PLACEHOLDER, message
-    dialogue = {at for block in document.blocks for at in range(block.start, block.end)}
+    meant = {at for block in document.blocks for at in range(block.start, block.end)}
+    # A title repeats the topic, whose brackets were judged above.
+    title = f"# Conversation: {document.fields.get('topic')}"
+    meant.update(at for at, line in enumerate(document.lines) if line.rstrip() == title)
     for at in sections.unfenced(document.lines, document.block.body if document.block else 0):
-        if (
-            at not in dialogue
-            and "[" in document.lines[at]
-            and re.fullmatch(_UNFILLED, document.lines[at].rstrip()[:300])
-        ):
+        if at not in meant and "[" in document.lines[at] and re.fullmatch(_UNFILLED, document.lines[at].rstrip()[:300]):
             yield at + 1, Fault.PLACEHOLDER, message

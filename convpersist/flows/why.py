@@ -83,10 +83,9 @@ def why(catalog: Catalog, start: str, target: str, warnings: list[str]) -> list[
 
 def _parsed(repo: Repository, start: str, target: str) -> tuple[str, int | None]:
     """A column or the end of a range, as editors add them, is ignored."""
-    found = (
-        None if os.path.lexists(os.path.join(start, target)) else re.fullmatch(r"(.+?):(\d{1,9})(?:[:-]\d+)?", target)
-    )
-    name, line = (found[1], int(found[2])) if found else (target, None)
+    matches = (re.fullmatch(pattern, target) for pattern in (r"(.+):(\d{1,9})", r"(.+):(\d{1,9})[:-]\d+"))
+    readings = [(target, None), *((found[1], int(found[2])) for found in matches if found)]
+    name, line = next((each for each in readings if os.path.lexists(os.path.join(start, each[0]))), readings[-1])
     folder, last = os.path.split(os.path.abspath(os.path.join(start, name)))
     path = Path(os.path.realpath(folder), last)
     if not name.strip() or path == repo.root or not path.is_relative_to(repo.root):

@@ -96,6 +96,6 @@ def test_nothing_that_the_tool_writes_is_an_error(clone, home):
     for found in captures:
         clone.json("share", found["id"], "--transcript")
     steps = ["[ ] Ship 👩‍💻", "[the ADR](docs/adr.md)", f"password={fake_secrets.password()}", SECRET]
-    clone.json("save", "--topic", "[WIP] VAT", "--file", "app/[slug]", *(f"--next={step}" for step in steps))
+    clone.json("save", "--topic", "[draft]", "--file", "app/[slug]", *(f"--next={step}" for step in steps))
     clone.write(clone.shared / "README.md", (CHECKOUT / "templates/folder-readme.md").read_bytes())
     assert [found for found in faults(clone) if found[2] != "automatic"] == []

@@ -24,7 +24,8 @@ def shop(clone):
 def test_each_line_has_its_own_reason_in_a_fresh_clone(shop, tmp_path):
     fresh = shop.clone(tmp_path / "bo", "Bo Other")
     assert ids(fresh, "why", f"{FILE}:1") == ["rate", "reader", "rounding"]
-    assert ids(fresh, "why", f"{FILE}:2")[0] == "rounding"
+    fresh.git("config", "blame.ignoreRevsFile", ".absent")
+    assert ids(fresh, "why", f"{FILE}:2:7")[0] == "rounding"
     assert ids(fresh, "why", "src") == ["rounding", "rate", "reader"]
     said = fresh.run("why", f"{FILE}:1").out
     assert "Decided: One rate" in said and "Rejected: A table" in said and "wrote line 1" in said
