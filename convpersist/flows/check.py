@@ -82,7 +82,8 @@ def claim_is_live(repo: Repository, claim: Conversation) -> bool:
 
 
 def _score(conversation: Conversation, branch: str | None, agent: str | None, person: str | None) -> float:
-    days = max(time.time() - times.to_epoch(conversation.last_updated or times.now()), 0) / 86400
+    # A date in the future is a mistake, and no more recent than one as far in the past.
+    days = abs(time.time() - times.to_epoch(conversation.last_updated or times.now())) / 86400
     return (
         5 * bool(branch and conversation.branch == branch)
         + 2 * (not conversation.automatic)

@@ -38,7 +38,10 @@ def differences(repo: Repository, connection: sqlite3.Connection) -> dict[str, s
         for (listing,) in connection.execute("SELECT files FROM trees WHERE tree = ?", (trees["HEAD"],)):
             holders |= dict.fromkeys(listing.split("\n"), "HEAD")
     known = dict(connection.execute("SELECT key, stamp FROM copies WHERE key GLOB ?", (PREFIX + "*",)))
-    return changes(known, {PREFIX + file: ref for file, ref in holders.items() if ref != "HEAD"})
+    others = {file: ref for file, ref in holders.items() if ref != "HEAD"}
+    # After a squash the old branch lingers, and must not bring back what was deleted here since.
+    gone = objects.deleted(repo.root, repo.config.folder) if others else set()
+    return changes(known, {PREFIX + file: ref for file, ref in others.items() if file.partition("/")[0] not in gone})
 
 
 def home_of(connection: sqlite3.Connection, key: str, branch: str | None) -> str | None:

@@ -27,6 +27,12 @@ def reconcile(repo: Repository, connection: sqlite3.Connection, found: list[Copy
     claims = [c for c in versions if c.status is Status.PICKED_UP] if latest.status is Status.PICKED_UP else [latest]
     names = {name for claim in claims for name in (claim.picked_up_by, *claim.also_picked_up_by) if name}
     result.also_picked_up_by = sorted(names - {result.picked_up_by})
+    twins = (copy for copy in found[1:] if (copy.place, copy.conversation.kind) == (first.place, result.kind))
+    if first.is_here and (twin := next(twins, None)):
+        result.warnings = [
+            *result.warnings,
+            f"has the same id as {repo.display(twin.key)}, which is hidden; rename one",
+        ]
     return result
 
 

@@ -65,7 +65,7 @@ def conversation_files(root: Path, trees: Iterable[str], limit: int, depth: int 
             if entry not in known:
                 label, _, raw_id = entry.partition(b"\0")
                 mode, _, name = label.decode("utf-8", "replace").partition(" ")
-                is_safe = name.isprintable() and name[0] != "." and "/" not in name and "\\" not in name
+                is_safe = not re.search(r"^\.|[\x00-\x1f\x7f/\\]", name)
                 if mode == "40000" and is_safe and not name.endswith(folders.PARTS) and depth < _MAX_DEPTH:
                     below.append((tree, name, raw_id.hex()))
                     continue
@@ -83,6 +83,24 @@ def parts(root: Path, ref: str, path: str) -> list[str]:
     """The blobs of a conversation's part files on a branch."""
     listing = git.text(root, "ls-tree", "-z", "--end-of-options", ref, f"{path.rpartition('.')[0]}{folders.PARTS}/")
     return re.findall(r"100\d{3} blob (\w+)\t[^\0]*/\d+\.md(?:\0|$)", listing)
+
+
+def deleted(root: Path, folder: str) -> set[str]:
+    """The blobs of the files that this branch has lately deleted. Older ones are not worth a walk of all history."""
+    log = git.text(
+        root,
+        "log",
+        "--since=1.year",
+        "--raw",
+        "--no-abbrev",
+        "--no-renames",
+        "--diff-filter=D",
+        "--format=",
+        "HEAD",
+        "--",
+        folder,
+    )
+    return set(re.findall(r"(?m)^:\d+ \d+ (\w+) ", log))
 
 
 def was_in_history(root: Path, blob: str, folder: str) -> bool:

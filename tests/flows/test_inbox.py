@@ -149,3 +149,12 @@ def test_a_link_on_a_teammates_branch_is_not_followed(clone, tmp_path):
     clone.commit("Link")
     clone.git("switch", "-q", "main")
     assert ids(clone, "list") == ["real"]
+
+
+def test_a_handoff_deleted_after_a_squash_does_not_come_back_from_the_old_branch(clone):
+    id = save_on(clone, "feature")
+    clone.git("merge", "-q", "--squash", "feature")
+    clone.commit("Squashed")
+    clone.git("rm", "-q", f"docs/.conversations/{id}.md")
+    clone.commit("Done with it")
+    assert ids(clone, "list") == []
