@@ -11,9 +11,14 @@ def main() -> None:
     if sys.argv[1:2] == ["hook"]:
         # A hook lives for milliseconds. Collecting garbage, and tidying up at exit, would add a tenth to that.
         gc.set_threshold(200_000)
-        from convpersist.hooks import agent
+        if sys.argv[2:3] == ["git"]:
+            from convpersist.hooks import git
 
-        agent.main(sys.argv[2:])
+            git.main(sys.argv[3:])
+        else:
+            from convpersist.hooks import agent
+
+            agent.main(sys.argv[2:])
         os._exit(0)
     else:
         from convpersist.cli import app

@@ -57,6 +57,7 @@ class Label(StrEnum):
     TASK = "task"  # system: what a subagent was asked to do
     COMPACTED = "compacted"  # event: the text is the agent's own summary, if the log has it
     INTERRUPTED = "interrupted"  # event
+    COMMITTED = "committed"  # event: the text is the short id and the subject, and `data` has the full id
     CLEARED = "cleared"  # event: marks messages as deleted, so that a merge does not bring them back
 
 

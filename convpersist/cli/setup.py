@@ -19,7 +19,7 @@ User = Annotated[bool, typer.Option("--user", help="In your home, for every repo
 
 
 def init(programs: Programs = None, user: User = False, as_json: Json = False) -> None:
-    """Install hooks, skills and instructions for the agent programs in use."""
+    """Install hooks, skills and instructions for the agent programs in use, and the git hooks."""
     from convpersist.flows import setup
 
     report = setup.init(programs=programs or (), user=user)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from convpersist import config
-from convpersist.flows.doctor import health, programs, publishing
+from convpersist.flows.doctor import git_wiring, health, programs, publishing
 from convpersist.flows.doctor.verdict import Check, Level, guarded
 from convpersist.storage import locate
 from convpersist.storage.repository import Repository
@@ -15,6 +15,8 @@ from convpersist.storage.repository import Repository
 _CHECKS: dict[str, Callable[[Repository], Iterator[Check]]] = {
     "command": programs.command,
     "agents": programs.each,
+    "git-hooks": git_wiring.hooks,
+    "merge-driver": git_wiring.merge_driver,
     "hook-errors": health.hook_errors,
     "files": health.files,
     "cache": health.cache,

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterable
 
 from convpersist import agents
+from convpersist.flows.setup import git_wiring
 from convpersist.flows.setup.place import Place, named
 from convpersist.flows.setup.plan import Plan
 from convpersist.flows.setup.report import Report
@@ -31,11 +32,13 @@ def init(start: str | os.PathLike[str] = ".", *, programs: Iterable[str] = (), u
                 plan.apply(exclusion)
         report.approvals += [f"{agents.wiring(program).title}: {step}" for step in place.layout(program).approvals]
     if place.repo:
-        for target in (targets.readme(), *targets.packaging()):
+        for target in (targets.readme(), *targets.packaging(), targets.merging()):
             plan.apply(target)
         if place.ignored(place.repo.shared / "handoff.md"):
             report.warnings.append(f"git ignores {place.folder}, so teammates get no handoffs; see your .gitignore")
     plan.install()
+    if place.repo:
+        git_wiring.install(place.repo, report)
     if not shutil.which("convpersist"):
         report.warnings.append(
             "convpersist is not on the PATH, so the hooks do nothing yet; install it with `uv tool install` or pipx"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from convpersist import agents
 from convpersist.agents.needs import HOOK_COMMAND
+from convpersist.flows.setup import git_wiring
 from convpersist.flows.setup.place import Place, named, peek, real
 from convpersist.flows.setup.plan import Plan
 from convpersist.flows.setup.report import Report
@@ -31,6 +32,7 @@ def uninstall(start: str | os.PathLike[str] = ".", *, programs: Iterable[str] = 
                 plan.undo(exclusion)
     if place.repo and not staying:
         plan.undo(targets.readme())
+        plan.undo(targets.merging())
         ours = {target.path for target in (targets.readme(), *targets.packaging())}
         if any(path.is_file() and path not in ours for path in place.repo.shared.rglob("*.md")):
             report.notes.append(f"Kept the conversations in {place.folder}, and what keeps them out of packages.")
@@ -38,6 +40,8 @@ def uninstall(start: str | os.PathLike[str] = ".", *, programs: Iterable[str] = 
             for target in targets.packaging():
                 plan.undo(target)
     plan.remove(last=not staying)
+    if place.repo and not staying:
+        git_wiring.remove(place.repo, report)
     return report
 
 

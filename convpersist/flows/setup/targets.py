@@ -92,6 +92,10 @@ class Targets:
         block = Block(lines, HASH, label="archives")
         yield Target(self.place.root / ".gitattributes", block, "keeps conversations out of git archives")
 
+    def merging(self) -> Target:
+        line = f"{_quoted(self._pattern(self.place.root / self.place.folder) + '/**/*.md')} merge=convpersist"
+        return Target(self.place.root / ".gitattributes", Block(line, HASH, label="merges"), "merge driver")
+
     def _pattern(self, path: Path) -> str:
         """The git pattern for exactly this path."""
         return "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", real(path).relative_to(self.place.root).as_posix())

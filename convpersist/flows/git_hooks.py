@@ -1,0 +1,185 @@
+"""What happens in each of git's hooks. Imports are inside the functions, so that each loads only what it needs."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from convpersist.storage import folders, git, locate
+from convpersist.storage.repository import Repository
+
+BLOCKED = "blocked"
+MERGED = "merged"
+_TRAILER = "Conversation"
+_SCISSORS = b" ------------------------ >8 ------------------------"
+_CAPTURE_SECONDS = 3.0
+
+
+class Answer(NamedTuple):
+    lines: list[str]  # for the person
+    verdict: str = ""  # for the script that called
+
+
+def answer(hook: str, arguments: list[str]) -> Answer:
+    if locate.find(".") is None:
+        return Answer([])
+    match hook, arguments:
+        case "merge", [base, ours, theirs, name]:
+            from convpersist.flows import merging
+
+            reports = merging.merge_files(Path(base), Path(ours), Path(theirs), name)
+            return Answer([]) if reports is None else Answer(reports, MERGED)
+        case "pre-commit", _:
+            return _lint(Repository())
+        case "commit-msg", [message, *_]:
+            _link(Repository(), Path(message))
+        case "post-commit", _:
+            _checkpoint(Repository())
+        case "post-merge", _:
+            return _announce(Repository(), *(["--cached"] if arguments == ["1"] else ["ORIG_HEAD", "HEAD"]))
+        case "post-checkout", [before, after, "1"] if (before + after).isalnum():
+            # A new clone or worktree comes from a commit of all zeros.
+            return _announce(Repository(), *([before, after] if before.strip("0") else []))
+    return Answer([])
+
+
+def _lint(repo: Repository) -> Answer:
+    from convpersist.document.text import printable
+    from convpersist.flows import lint
+
+    findings = lint.lint(repo, staged=True)
+    lines = [printable(str(finding)) for finding in findings]
+    if all(finding.is_warning for finding in findings):
+        return Answer(lines)
+    return Answer([*lines, "convpersist: correct and stage these, or commit with --no-verify"], BLOCKED)
+
+
+def _handoffs(repo: Repository, *difference: str) -> list[str]:
+    """The ids of those that `git diff` names."""
+    # `commit -a` and `commit PATH` stage into an index of their own.
+    index = os.environ.get("GIT_INDEX_FILE")
+    command = ("diff", "--name-only", "-z", "--no-renames", *difference, "--", repo.config.folder)
+    listing = git.run(repo.root, *command, env={"GIT_INDEX_FILE": os.path.abspath(index)} if index else None)
+    paths = (repo.root / name for name in (listing or b"").decode("utf-8", "replace").split("\0") if name)
+    return [
+        folders.id_of(path)
+        for path in paths
+        if folders.is_conversation(path.name)
+        and path.name.isprintable()
+        and not path.is_relative_to(repo.shared_transcripts)
+        and not path.parent.name.endswith(folders.PARTS)
+    ]
+
+
+def _link(repo: Repository, file: Path) -> None:
+    if not repo.config.commit_trailer:
+        return
+    ids = _handoffs(repo, "--cached", "--diff-filter=d")
+    if ids and os.path.exists(os.path.join(repo.location.git_dir, "MERGE_HEAD")):
+        # What the other branch brings is linked by its own commits.
+        changed_here = set(_handoffs(repo, "--cached", "MERGE_HEAD"))
+        ids = [id for id in ids if id in changed_here]
+    message = file.read_bytes()
+    lines = message.partition(_SCISSORS)[0].splitlines()
+    wanted = (f"{_TRAILER}: {id}".encode() for id in dict.fromkeys([*ids, *_session_handoff(repo)]))
+    trailers = [trailer for trailer in wanted if trailer not in map(bytes.rstrip, lines)]
+    if trailers and _is_written(repo, message) and (linked := _with_trailers(repo, message, trailers)):
+        from convpersist.storage import atomic
+
+        atomic.write(file, linked, durable=False)
+
+
+def _session_handoff(repo: Repository) -> list[str]:
+    """The latest that is in this working tree."""
+    from convpersist.flows import session
+
+    if (current := session.current()) is None:
+        return []
+    from convpersist.index.catalog import Catalog
+
+    with Catalog(repo, patience=0.5) as catalog:
+        found = catalog.peek("c.session = ? AND c.kind = 'handoff' AND c.scope = 'shared'", current)
+    return [c.id for c in found if c.path and Path(c.path).is_relative_to(repo.shared) and c.id.isprintable()][:1]
+
+
+def _is_written(repo: Repository, message: bytes) -> bool:
+    """Git gives up on a message that is empty or the untouched template, and a trailer would hide that from it."""
+
+    def words(text: bytes) -> list[bytes]:
+        stripped = git.run(repo.root, "stripspace", "--strip-comments", stdin=text) or b""
+        return [line for line in stripped.splitlines() if line and not line.startswith(b"Signed-off-by: ")]
+
+    above, scissors, _ = message.partition(_SCISSORS)
+    if not (written := words(above + scissors)):
+        return False
+    template = repo.root / git.text(repo.root, "config", "--path", "commit.template")
+    return not template.is_file() or written != words(template.read_bytes())
+
+
+def _with_trailers(repo: Repository, message: bytes, trailers: list[bytes]) -> bytes:
+    options = ("--no-divider", "--where=end", "--if-exists=add", "--if-missing=add")
+    named = (f"--trailer={os.fsdecode(trailer)}" for trailer in trailers)
+    message = message.removesuffix(b"\n") + b"\n"
+    placed = (git.run(repo.root, "interpret-trailers", *options, *named, stdin=message) or b"").split(b"\n")
+    # Git respells whatever it takes for a trailer, such as a line that is only a URL, so the person's lines go back.
+    own = [line for line in message.split(b"\n") if line.strip()]
+    places = [at for at, line in enumerate(placed) if line.strip() and line not in trailers]
+    for at, line in zip(places, own, strict=True) if len(places) == len(own) else ():
+        placed[at] = line
+    return b"\n".join(placed)
+
+
+def _checkpoint(repo: Repository) -> None:
+    from convpersist.flows import session
+
+    if not (repo.config.capture and repo.config.capture_on_checkpoint and (current := session.current())):
+        return
+    from convpersist.flows.capture import Capturer, Occasion
+    from convpersist.flows.checkpoint import find_log
+    from convpersist.storage import sessions
+
+    capturer, state = Capturer(repo), sessions.load(repo.location, current)
+    if log := find_log(capturer.project, current, state.log if state else None):
+        path = capturer.capture(log, Occasion(judge=True, live=True, deadline=time.monotonic() + _CAPTURE_SECONDS)).path
+    else:
+        path = capturer.transcripts.find(current)
+    if path:
+        _note_commit(repo, path)
+
+
+def _note_commit(repo: Repository, transcript: Path) -> None:
+    from convpersist import times
+    from convpersist.model import Label, Message, Role
+    from convpersist.storage import documents
+    from convpersist.storage.threads import ThreadFiles
+
+    shown = git.text(repo.root, "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%H %h %s")
+    if not shown:
+        return
+    commit, _, text = shown.partition(" ")
+    event = Message(Role.EVENT, repo.redactor()(text), f"commit:{commit}", times.now(), label=Label.COMMITTED)
+    event.data = {"commit": commit}
+    with documents.writing(repo, transcript, _CAPTURE_SECONDS):
+        thread = ThreadFiles(repo, transcript)
+        if all(message.id != event.id for _, message in thread.entries(thread.numbers[-1])):
+            thread.append(event)
+            thread.save()
+
+
+def _announce(repo: Repository, *difference: str) -> Answer:
+    """Without a `difference`, everything in the working tree is new."""
+    from convpersist.document.text import one_line
+    from convpersist.flows import check
+    from convpersist.index.catalog import Catalog
+
+    here = map(folders.id_of, folders.scan(str(repo.shared)))
+    arrived = set(_handoffs(repo, "--diff-filter=A", *difference) if difference else here)
+    with Catalog(repo, patience=0.5) as catalog:
+        new = [c for c in check.waiting(catalog, where="c.status = 'active'") if c.id in arrived]
+    if not new:
+        return Answer([])
+    count = "1 new handoff is" if len(new) == 1 else f"{len(new)} new handoffs are"
+    topics = one_line(new[0].topic, 60) + ", …" * (len(new) > 1)
+    return Answer([f"convpersist: {count} waiting ({topics}); see `convpersist check`"])

@@ -1,0 +1,37 @@
+"""`convpersist hook git NAME [ARGUMENTS]`: one of git's hooks, or `merge BASE OURS THEIRS PATH` to merge."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from typing import TextIO
+
+
+def main(arguments: list[str]) -> None:
+    """It never fails. What git must act on is a word on stdout, which no crash can be mistaken for."""
+    try:
+        from convpersist.flows import git_hooks
+
+        if not arguments or arguments[0] == "--help":
+            _write(sys.stdout, [__doc__])
+            return
+        answer = git_hooks.answer(arguments[0], arguments[1:])
+        _write(sys.stderr, answer.lines)
+        _write(sys.stdout, [answer.verdict] if answer.verdict else [])
+    except BaseException as error:
+        with contextlib.suppress(Exception):  # there is nowhere left to report it
+            _note(" ".join(["git", *arguments[:1]]), error)
+
+
+def _write(stream: TextIO, lines: list[str]) -> None:
+    with contextlib.suppress(OSError):
+        stream.buffer.write("".join(f"{line}\n" for line in lines).encode("utf-8", "replace"))
+        stream.flush()
+
+
+def _note(running: str, error: BaseException) -> None:
+    from convpersist.storage import hook_log, locate
+
+    if location := locate.find("."):
+        hook_log.note(location, running, error)
+        _write(sys.stderr, [f"convpersist: skipped its part in {running}; `convpersist doctor` says why"])
