@@ -23,12 +23,22 @@ class Config(NamedTuple):
     auto_share: str = "context-full"
     ask_at: float = 0.75
     tool_output: str = "errors"
+    commit_trailer: bool = True
     stale_after_days: float = 14.0
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     redact_patterns: tuple[str, ...] = ()
     project_aliases: tuple[str, ...] = ()
 
 
+class Peer(NamedTuple):
+    name: str
+    url: str
+    receives: str = "shared"
+    project: str | None = None  # the only repository that it serves
+    timeout: float = 120.0  # seconds, for each push and fetch
+
+
+AUDIENCES = ("shared", "all")
 _CHOICES = {"auto_share": ("context-full", "session-end", "never"), "tool_output": ("none", "errors", "all")}
 _RANGES = {"min_length": (0, 10**9), "max_length": (1, 10**9), "ask_at": (0, 1), "stale_after_days": (0, 10**6)}
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
@@ -56,7 +66,11 @@ def load(root: str | os.PathLike[str], mentioning: bytes = b"") -> Config:
     given += [(name, key, os.environ[name]) for key, name in names.items() if os.environ.get(name)]
     values: dict[str, Any] = {}
     for origin, key, raw in given:
+        if key == "peers" and origin == own_file:
+            continue  # only `sync` reads them, so that a mistake there stops nothing else
         try:
+            if key == "peers":
+                raise ValueError(f"may not be named by the team's file; move them to {own_file}")
             value = _convert(key, raw)
             if origin == team_file:
                 _check_team_value(key, value)
@@ -65,6 +79,40 @@ def load(root: str | os.PathLike[str], mentioning: bytes = b"") -> Config:
         # Patterns add up, so that no layer can switch off another's redaction.
         values[key] = values.get(key, ()) + value if key == "redact_patterns" else value
     return Config(**values)
+
+
+def peers() -> list[Peer]:
+    tables = dict(_read(user_file(), b"peers")).get("peers", {})
+    if not isinstance(tables, dict):
+        raise ConvpersistError(f"{user_file()}: peers is not a table; write each as [peers.NAME] with a url")
+    found = []
+    for name, table in tables.items():
+        try:
+            found.append(_peer(name, table))
+        except ValueError as error:
+            raise ConvpersistError(f"{user_file()}: the peer {name!r} {error}") from None
+    return found
+
+
+def _peer(name: str, table: object) -> Peer:
+    if not re.fullmatch(r"\w[\w.@ -]{0,39}", name):
+        raise ValueError("has an odd name; use up to 40 letters, digits and dashes")
+    if not isinstance(table, dict) or not isinstance(url := table.get("url"), str) or not (url := url.strip()):
+        raise ValueError('has no url; write it as [peers.NAME] with url = "..." below')
+    if unknown := sorted(table.keys() - set(Peer._fields[1:])):
+        raise ValueError(f"has the key {unknown[0]!r}; use only {', '.join(Peer._fields[1:])}")
+    if not url.isprintable() or re.match(r"[\w+.-]*::|(?:[\w+.-]+://)?(?:[^/@]*@)?-", url):
+        raise ValueError(
+            "has a url that git would take for an option or a program; give a path, or an SSH or HTTPS URL"
+        )
+    peer = Peer(name, **table)._replace(url=url)
+    if peer.receives not in AUDIENCES:
+        raise ValueError(f"receives {peer.receives!r}; set that to one of {', '.join(AUDIENCES)}")
+    if "project" in table and not (isinstance(peer.project, str) and os.path.isabs(os.path.expanduser(peer.project))):
+        raise ValueError("has a project that is not a full path; give one like ~/code/shop")
+    if type(peer.timeout) not in (int, float) or not 0 < peer.timeout <= 86400:
+        raise ValueError(f"has the timeout {peer.timeout!r}; set it to a number of seconds, up to 86400")
+    return peer
 
 
 def _read(path: str, mentioning: bytes) -> list[tuple[str, object]]:

@@ -17,6 +17,7 @@ from convpersist.model import Conversation, Kind, Status
 from convpersist.storage.repository import Repository
 
 if TYPE_CHECKING:
+    from convpersist.config import Peer
     from convpersist.document.checks import Finding
     from convpersist.flows.checkpoint import Checkpoint
     from convpersist.flows.context import Context
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from convpersist.flows.search import Hit
     from convpersist.flows.share import Shared
     from convpersist.flows.show import Detail
+    from convpersist.flows.sync.exchange import Synced
     from convpersist.flows.why import Reason
 
 Texts = str | Sequence[str]
@@ -235,6 +237,20 @@ class Store:
 
         with self._open() as repo:
             return share.share(repo, id, transcript=transcript)
+
+    def sync(self, *peers: str) -> Synced:
+        """Push to these peers (by default all), then pull from them. One that fails has an `error` in the result."""
+        from convpersist.flows.sync import exchange
+
+        with self._open() as repo:
+            return exchange.sync(repo, peers)
+
+    def peers(self, *names: str) -> builtins.list[Peer]:
+        """The peers that the user's config names for this project."""
+        from convpersist.flows.sync import exchange
+
+        with self._open() as repo:
+            return exchange.listed(repo, names)
 
     def import_(
         self,

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from convpersist import __version__
-from convpersist.cli import doctor, find, handoff, move, output, review, safety, search, setup
+from convpersist.cli import doctor, find, handoff, move, output, review, safety, search, setup, sync
 from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError, describe
 
@@ -32,7 +32,7 @@ GROUPS: dict[str, list[Any]] = {
     "Set up": [setup.init, setup.uninstall, doctor.doctor, search.index],
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
     "Find": [find.list_, find.show, search.search, search.context, review.why],
-    "Move": [move.import_, move.share],
+    "Move": [move.import_, move.share, sync.sync],
     "Keep safe": [review.lint, review.review, safety.repair, safety.forget],
     "For programs": [hook],
 }

@@ -6,23 +6,33 @@ import contextlib
 import shutil
 from pathlib import Path
 
+from convpersist.document.file import Document
+from convpersist.encoding import Decoded
 from convpersist.errors import ConvpersistError
 from convpersist.flows import indexing
 from convpersist.index.catalog import Catalog
-from convpersist.model import Kind
-from convpersist.storage import batch, cursors, documents, folders, sessions, threads
+from convpersist.model import Kind, Message
+from convpersist.storage import batch, cursors, documents, folders, sessions, threads, versions
 from convpersist.storage.repository import Repository
 from convpersist.storage.tombstones import Forgotten
+
+JOURNAL = ".journal"
 
 
 def sync_repository(repo: Repository) -> Path:
     return repo.private / "sync.git"
 
 
-def erase(repo: Repository) -> list[str]:
-    """The ids that it removed. The caller holds the local store's lock."""
+def is_forgotten(forgotten: Forgotten, document: Document) -> bool:
+    found, owner = document.header(), document.fields.get("journal_of")
+    session = found.session if found.kind is Kind.TRANSCRIPT else None
+    return forgotten.conversation(found.id, session) or forgotten.conversation(owner, owner)
+
+
+def erase(repo: Repository, *, syncing: bool = False) -> list[str]:
+    """The ids that it removed. The caller holds the local store's lock, and if `syncing` sees to the snapshots."""
     forgotten, removed = Forgotten(repo), []
-    for path in map(Path, folders.scan(str(repo.local))):
+    for path in map(Path, folders.scan(str(repo.local)) | folders.scan(str(repo.local / JOURNAL))):
         with contextlib.suppress(ConvpersistError):
             if _erased(repo, forgotten, path):
                 removed.append(folders.id_of(path))
@@ -32,43 +42,59 @@ def erase(repo: Repository) -> list[str]:
     for state in sessions.recent(repo.location):
         if forgotten.conversation(session=state.session):
             sessions.save(repo.location, state._replace(notice=""))
-    # It holds only snapshots, which the next sync makes again.
-    shutil.rmtree(sync_repository(repo), ignore_errors=True)
+    versions.remove(repo, lambda name, record: _recalls(forgotten, name, record))
+    if not syncing and sync_repository(repo).exists():
+        from convpersist.storage import snapshots
+
+        # It holds only snapshots, which the next sync makes again. An empty one stays for peers to push into.
+        shutil.rmtree(sync_repository(repo), ignore_errors=True)
+        snapshots.create(sync_repository(repo))
     with Catalog(repo) as catalog:
         indexing.purge(catalog)
     return sorted(set(removed))
+
+
+def _recalls(forgotten: Forgotten, name: str, record: versions.Record) -> bool:
+    """An earlier summary of a fork may have been made of its parent's words."""
+    document = Document(folders.id_of(name), Decoded(record.text or ""))
+    found = document.header()
+    is_fork = found.automatic and found.parent and forgotten.conversation(found.parent, found.parent)
+    return bool(is_fork) or is_forgotten(forgotten, document)
 
 
 def _erased(repo: Repository, forgotten: Forgotten, path: Path) -> bool:
     if forgotten.conversation(folders.id_of(path)) and not path.stat().st_size:
         documents.remove(path)
         return True
-    found = documents.read(path).header()
-    if forgotten.conversation(found.id, found.session if found.kind is Kind.TRANSCRIPT else None):
+    document = documents.read(path)
+    found = document.header()
+    if is_forgotten(forgotten, document):
         documents.remove(path)
         cursors.remove(repo, found.session or "")
         return True
-    if found.parent:
-        _take_out_copies(repo, forgotten, path, found.session)
+    if found.parent and (cut := without_copies(forgotten, document, list(threads.read_all(path)))):
+        threads.rewrite(repo, path, cut[1], cut[0])
+        cursors.remove(repo, found.session or "")
     return False
 
 
-def _take_out_copies(repo: Repository, forgotten: Forgotten, path: Path, session: str | None) -> None:
+def without_copies(
+    forgotten: Forgotten, document: Document, messages: list[Message]
+) -> tuple[Document, list[Message]] | None:
     """A fork keeps its own turns. Its summary and topic were made of the others too, and are made again."""
     from convpersist.flows.digest import Digest, topic
 
-    messages = list(threads.read_all(path))
     kept = [message for message in messages if not forgotten.message(message)]
-    if len(kept) < len(messages):
-        document, digest = documents.read(path), Digest()
+    if len(kept) == len(messages):
+        return None
+    if document.header().automatic:
+        digest = Digest()
         for message in kept:
             digest.add(message)
-        if document.header().automatic:
-            name = topic(digest.goal) or "conversation"
-            document = document.with_sections(digest.sections()).with_title(name)
-            document = document.with_fields({"topic": name, "context_summary": digest.summary() or None})
-        threads.rewrite(repo, path, kept, document)
-        cursors.remove(repo, session or "")
+        name = topic(digest.goal) or "conversation"
+        document = document.with_sections(digest.sections()).with_title(name)
+        document = document.with_fields({"topic": name, "context_summary": digest.summary() or None})
+    return document, kept
 
 
 def _is_named(forgotten: Forgotten, backup: Path) -> bool:
