@@ -47,6 +47,9 @@ def merge(base: Document | None, ours: Document, theirs: Document, *, messages: 
         leftovers: list[str] = []
         fields |= _fields(base, first, second, leftovers)
         reports += [f"{line.partition(':')[0]} differs; the other is under {LEFTOVERS}" for line in leftovers]
+        known = _remarks(first) | (_remarks(base) if base else set())
+        leftovers += [f"text: {one_line(remark)}" for remark in _remarks(second) - known]
+        result = result.with_title(second.header().topic) if fields.get("topic") else result
         result = result.with_sections(_sections(base, first, second, leftovers, reports))
     if messages:
         united, doubled = unite.unite(first.messages, second.messages, base.messages if base else [])
@@ -61,6 +64,14 @@ def _rank(document: Document) -> int:
     if found.kind is Kind.CLAIM or (found.kind is Kind.TRANSCRIPT and found.automatic):
         return -2 if found.kind is Kind.CLAIM else -1
     return int(not found.automatic)
+
+
+def _remarks(document: Document) -> set[str]:
+    """The frontmatter's comments, and a title of the writer's own. Only one side's can stay in place."""
+    comments = {line.strip()[1:].strip() for line in document.lines[: document.span[0]] if line.startswith("# ")}
+    return comments | (
+        {document.title} if document.title and not document.title.startswith("Conversation: ") else set()
+    )
 
 
 def _stamps(document: Document) -> tuple[str, ...]:

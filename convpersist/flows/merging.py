@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from convpersist.document import merge
-from convpersist.document.file import Document
 from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError
 from convpersist.storage import atomic, documents, folders
@@ -24,15 +23,5 @@ def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> list[str] | 
         merged, reports = merge.merge(None if common and common.conflict_line else common, *sides)
     except ConvpersistError:
         return None
-    if _drops_a_remark(common, sides, merged):
-        return None
     atomic.write(ours, merged.to_bytes(), durable=False)
     return [one_line(f"convpersist: {name}: {report}") for report in reports]
-
-
-def _drops_a_remark(base: Document | None, sides: list[Document], merged: Document) -> bool:
-    """A merge takes the title and the frontmatter's comments from one side, and the other may have written its own."""
-    if len({(side.header().kind, side.header().automatic) for side in sides}) > 1:
-        return False
-    known = {line.strip() for line in (*merged.lines, *(base.lines if base else ()))}
-    return any(line.startswith("# ") and line.strip() not in known for side in sides for line in side.lines)

@@ -67,7 +67,7 @@ def test_remarks_on_both_sides_are_kept(pair):
     edit(ada, id, "format: 1\n", "format: 1\n# ask legal\n")
     edit(bo, id, "# Conversation: refunds", "# Refunds, at last")
     assert pull(ada, bo).returncode == 0
-    assert all(line in text(ada, id) for line in ("# ask legal", "# Refunds, at last"))
+    assert all(line in text(ada, id) for line in ("ask legal", "Refunds, at last"))
 
 
 @pytest.mark.parametrize("without", ["driver", "tool"])
