@@ -58,6 +58,13 @@ class Label(StrEnum):
     COMPACTED = "compacted"  # event: the text is the agent's own summary, if the log has it
     INTERRUPTED = "interrupted"  # event
     COMMITTED = "committed"  # event: the text is the short id and the subject, and `data` has the full id
+    MESSAGE = "message"  # event: from one agent to another
+    NOTE = "note"  # event: a keyed value
+    SAVED = "saved"  # this and the next four are the lifecycle's events
+    CHECKPOINTED = "checkpointed"
+    PICKED_UP = "picked-up"
+    ARCHIVED = "archived"
+    REOPENED = "reopened"
     CLEARED = "cleared"  # event: marks messages as deleted, so that a merge does not bring them back
 
 
@@ -98,6 +105,8 @@ class Message:
     output: str = ""
     files: tuple[str, ...] = ()  # what the call edits; they count as edited once the outcome is ok
     todos: tuple[Todo, ...] | None = None
+    tool_calls: tuple[Any, ...] = ()  # as JSON, from a program that appends them with its text
+    tool_results: tuple[Any, ...] = ()
     abandoned: bool = False  # undone by a rewind
     inherited: bool = False  # a fork's copy of one of its parent's
     partial: bool = False  # the source had not finished it, so a fuller copy replaces it
@@ -132,6 +141,9 @@ class Conversation:
     thread: Thread = Thread.ROOT
     kind: Kind = Kind.HANDOFF
     source: str | None = None
+    client: str | None = None
+    parent_message: str | None = None
+    parent_agent: str | None = None
     commit: str | None = None
     uncommitted: bool = False
     unpushed: bool = False

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from convpersist import __version__
-from convpersist.cli import doctor, find, handoff, move, output, review, safety, search, setup, sync
+from convpersist.cli import doctor, find, handoff, move, notes, output, review, safety, search, setup, sync, threads
 from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError, describe
 
@@ -32,6 +32,7 @@ GROUPS: dict[str, list[Any]] = {
     "Set up": [setup.init, setup.uninstall, doctor.doctor, search.index],
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
     "Find": [find.list_, find.show, search.search, search.context, review.why],
+    "Threads": [threads.append, threads.edit, threads.tree, threads.log, threads.stats],
     "Move": [move.import_, move.share, sync.sync],
     "Keep safe": [review.lint, review.review, safety.repair, safety.forget],
     "For programs": [hook],
@@ -78,6 +79,11 @@ def build(only: str | None = None) -> typer.Typer:
         # In a query, -word excludes, and is not an option.
         settings = {"ignore_unknown_options": command in (search.search, search.context)}
         app.command(name, rich_help_panel=group, context_settings=settings)(_reporting(command))
+    if only not in commands:
+        note = typer.Typer(help=notes.HELP, no_args_is_help=True)
+        for command in notes.COMMANDS:
+            note.command(command.__name__.rstrip("_"))(_reporting(command))
+        app.add_typer(note, name="note", rich_help_panel="Threads")
     return app
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 from convpersist.encoding import decode
 from convpersist.errors import ConvpersistError
@@ -24,3 +25,44 @@ def read(name: str) -> str:
     if not text.strip() or "\0" in text[:1000]:
         raise ConvpersistError(f"{label} is empty or not text; check what was given")
     return text
+
+
+def json_items(name: str) -> list[Any]:
+    """A file's JSON list, or its one object."""
+    from convpersist.document import chat
+
+    found = chat.loads(read(name), "stdin" if name == "-" else name)
+    return found if isinstance(found, list) else [found]
+
+
+def require_messages(given: list[Any]) -> None:
+    """Before a conversation is created for them."""
+    from convpersist.document import chat
+
+    chat.messages(given)
+
+
+def value(text: str, place: str) -> Any:
+    """JSON. What does not even start like a JSON text, list or object is plain words."""
+    from convpersist.document import chat
+
+    try:
+        return chat.loads(text, place)
+    except ConvpersistError:
+        if text.lstrip().startswith(("{", "[", '"')):
+            raise
+        return text
+
+
+def pairs(given: list[str] | None) -> dict[str, Any]:
+    """From `KEY=VALUE`s and JSON objects."""
+    found: dict[str, Any] = {}
+    for text in given or ():
+        key, equals, rest = text.partition("=")
+        if text.lstrip().startswith("{"):
+            found |= value(text, "--metadata")
+        elif key and equals:
+            found[key] = value(rest, f"--metadata {key}")
+        else:
+            raise ConvpersistError(f"--metadata {text[:40]!r} is neither KEY=VALUE nor a JSON object; correct it")
+    return found

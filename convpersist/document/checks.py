@@ -109,7 +109,10 @@ def _structure(document: Document, redact: Callable[[str], str]) -> Iterator[_Fo
 def is_torn(document: Document) -> bool:
     """People leave out a last line end, so that alone proves nothing, except in a thread that only we write."""
     last = document.lines[-1]
-    ours = "part_of" in document.fields or document.fields.get("kind") in (Kind.TRANSCRIPT, Kind.ATTACHMENT)
+    ours = not {"part_of", "journal_of"}.isdisjoint(document.fields) or document.fields.get("kind") in (
+        Kind.TRANSCRIPT,
+        Kind.ATTACHMENT,
+    )
     return bool(last.strip()) and (ours or (" <!-- {" in last and not thread.is_head(last)))
 
 

@@ -266,3 +266,14 @@ class Document:
         same = min(len(old), len(messages)) if same is None else same
         shorter = self.with_messages(dict.fromkeys(range(same, len(old))), []) if old[same:] else self
         return shorter.with_messages({}, messages[same:]) if messages[same:] else shorter
+
+    def with_appended(self, messages: list[Message]) -> Document:
+        """`with_messages` for the usual case of a file that ends in its thread, at no cost for what it holds."""
+        ending = self.text.rpartition("\n## ")[2]
+        head = next((line for line in reversed(self.lines) if line and not line.startswith((">", "  >"))), "")
+        if not (ending.startswith(f"{Title.THREAD}\n") and ending.endswith("\n") and thread.is_head(head)):
+            return self.with_messages({}, messages)
+        self.require_editable()
+        rendered = [thread.render(message) for message in messages]
+        text = self.text.rstrip("\n") + thread.separator(head, rendered[0]) + thread.join(rendered) + "\n"
+        return Document(self.id, self._source._replace(text=text))

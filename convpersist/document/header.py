@@ -27,7 +27,19 @@ _ALIASES = {
     "branch": ("git_branch",),
     "commit": ("git_commit",),
 }
-_TEXT_KEYS = ("agent", "author", "branch", "session", "parent", "source", "picked_up_by", "picked_up_session")
+_TEXT_KEYS = (
+    "agent",
+    "author",
+    "branch",
+    "session",
+    "parent",
+    "source",
+    "picked_up_by",
+    "picked_up_session",
+    "client",
+    "parent_message",
+    "parent_agent",
+)
 RIVALS = "also_picked_up_by"
 _FLAG_KEYS = ("automatic", "uncommitted", "unpushed")
 
@@ -106,9 +118,12 @@ def write(conversation: Conversation) -> dict[str, Value]:
         "session": c.session,
         "parent": c.parent,
         "thread": c.thread.value if c.parent or c.thread is not Thread.ROOT else None,
+        "parent_message": c.parent_message,
+        "parent_agent": c.parent_agent,
         "automatic": c.automatic,
         "kind": None if c.kind is Kind.HANDOFF else c.kind.value,
         "source": c.source,
+        "client": c.client,
         "picked_up_by": c.picked_up_by,
         "picked_up_session": c.picked_up_session,
         "status_changed": c.status_changed,

@@ -17,7 +17,7 @@ from convpersist.model import Label, Message, Outcome, Role, Todo, Usage
 
 _OPEN, _CLOSE = " <!-- {", "} -->"
 _TEXT_KEYS = ("id", "time", "model", "label", "sender", "tool", "outcome")
-_DATA_KEYS = (*_TEXT_KEYS, "usage", "files", "abandoned", "inherited", "partial", "data")
+_DATA_KEYS = (*_TEXT_KEYS, "usage", "files", "tool_calls", "tool_results", "abandoned", "inherited", "partial", "data")
 _SPEAKER = r"\*\*([^*\n:]{1,40}?)(?::\*\*|\*\*:)[ \t]*"
 _PERSON = r"(?i)(?:user|human|me|you)\b"
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
@@ -40,6 +40,8 @@ def render(message: Message) -> str:
         data["revision"] = message.revision
     marks = " · failed" * (message.outcome is Outcome.FAILED) + " · rewound" * message.abandoned
     marks += f" · revision {message.revision}" * (message.revision > 1)
+    if message.tool_calls:
+        marks += f" · {len(message.tool_calls)} tool call{'s' * (len(message.tool_calls) > 1)}"
     text = protect(message.text)
     if message.role is Role.TOOL and "\n" not in text and "<!--" not in text:
         line = f"- **{_name(message.tool or 'tool')}**{' ' + code_span(text) if text else ''}{marks}{_comment(data)}"
@@ -153,6 +155,8 @@ def _message(data: dict[str, Any]) -> Message:
             message.todos = tuple(Todo(str(text), bool(done), str(name)) for text, done, name in value)
         elif key in ("abandoned", "inherited", "partial"):
             setattr(message, key, bool(value))
+        elif key in ("tool_calls", "tool_results"):
+            setattr(message, key, tuple(value))
         elif key == "revision":
             message.revision = int(value)
         elif key == "data":

@@ -19,10 +19,14 @@ def fingerprint(message: Message) -> str:
     return f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}"
 
 
+def cleared_by(marker: Message) -> list[str]:
+    return str(marker.data.get("messages", "")).split()
+
+
 def uncleared(messages: Iterable[Message]) -> list[Message]:
     """Without those that a marker among them says were deleted."""
     messages = list(messages)
-    gone = {name for m in messages if m.label is Label.CLEARED for name in str(m.data.get("messages", "")).split()}
+    gone = {name for m in messages if m.label is Label.CLEARED for name in cleared_by(m)}
     return [message for message in messages if fingerprint(message) not in gone] if gone else messages
 
 

@@ -15,7 +15,7 @@ from convpersist.errors import ConvpersistError
 from convpersist.index import lookup
 from convpersist.index.catalog import Catalog
 from convpersist.model import Conversation, Kind
-from convpersist.storage import documents, folders
+from convpersist.storage import documents, folders, journal
 from convpersist.storage.tombstones import Forgotten
 
 ACKNOWLEDGED = "parent_missing"
@@ -38,13 +38,13 @@ def opened(name: str, path: Path, data: bytes | None = None) -> Document | Findi
 def store(catalog: Catalog) -> Iterator[tuple[Path, Finding]]:
     repo = catalog.repo
     headers: dict[Path, Conversation] = {}
-    for path in files(repo.shared, repo.local):
+    for path in files(repo.shared, repo.local, journal.folder(repo)):
         name = repo.display(path)
         if isinstance(document := opened(name, path), Finding):
             yield path, document
             continue
         yield from ((path, finding) for finding in checks.structure(name, document))
-        if "part_of" not in document.fields and not path.parent.name.endswith(folders.PARTS):
+        if {"part_of", "journal_of"}.isdisjoint(document.fields) and not path.parent.name.endswith(folders.PARTS):
             headers[path] = found = document.header()
             if fault := _parentage(catalog, found, document):
                 yield path, Finding(name, document.line_of("parent"), *fault)

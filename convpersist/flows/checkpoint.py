@@ -10,7 +10,8 @@ from convpersist import agents
 from convpersist.agents.reading import Log, Project
 from convpersist.errors import ConvpersistError
 from convpersist.flows.capture import Capturer, Occasion, Result
-from convpersist.storage import sessions
+from convpersist.model import Label
+from convpersist.storage import journal, sessions
 from convpersist.storage.repository import Repository
 
 
@@ -45,6 +46,8 @@ def checkpoint(repo: Repository, session: str | None) -> Checkpoint:
             f"no log of session {session} was found; `convpersist import PATH` takes one by its path"
         )
     result, path, *_ = captured = capturer.capture(log, Occasion(judge=True, live=True))
+    if path and result is not Result.UNCHANGED:
+        journal.happened(repo, path.stem, Label.CHECKPOINTED)
     return Checkpoint(result, f"{log.program}:{log.session_id}", path.stem if path else None, path, captured.problems)
 
 

@@ -12,11 +12,9 @@ from convpersist.errors import ConvpersistError
 from convpersist.flows import indexing
 from convpersist.index.catalog import Catalog
 from convpersist.model import Kind, Message
-from convpersist.storage import batch, cursors, documents, folders, sessions, threads, versions
+from convpersist.storage import batch, cursors, documents, folders, journal, sessions, threads, versions
 from convpersist.storage.repository import Repository
 from convpersist.storage.tombstones import Forgotten
-
-JOURNAL = ".journal"
 
 
 def sync_repository(repo: Repository) -> Path:
@@ -32,7 +30,7 @@ def is_forgotten(forgotten: Forgotten, document: Document) -> bool:
 def erase(repo: Repository, *, syncing: bool = False) -> list[str]:
     """The ids that it removed. The caller holds the local store's lock, and if `syncing` sees to the snapshots."""
     forgotten, removed = Forgotten(repo), []
-    for path in map(Path, folders.scan(str(repo.local)) | folders.scan(str(repo.local / JOURNAL))):
+    for path in map(Path, folders.scan(str(repo.local)) | folders.scan(str(journal.folder(repo)))):
         with contextlib.suppress(ConvpersistError):
             if _erased(repo, forgotten, path):
                 removed.append(folders.id_of(path))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import zlib
 
 from convpersist.agents.reading import Amend, Rewind
+from convpersist.document import unite
 from convpersist.document.redact import Redactor
 from convpersist.document.text import one_line
-from convpersist.model import LEARNED_LATER, Message, Outcome, Role, Todo
+from convpersist.model import LEARNED_LATER, Label, Message, Outcome, Role, Todo
 from convpersist.storage.threads import Position, ThreadFiles
 
 _CALL_LENGTH = 300
@@ -61,6 +62,7 @@ class Recorder:
         self._thread, self._first_part = thread, first_part
         self._known: dict[str, list[tuple[Position, int]]] = {}  # each revision's place, and a hash of its text
         self._early: list[Position] = []
+        self._cleared: set[str] = set()
         self._replies: list[str] = []  # since the last prompt
         self._last = Position(1, -1)
         self.added: list[str] = []  # ids
@@ -73,6 +75,8 @@ class Recorder:
     def _remember(self, position: Position, message: Message) -> None:
         self._known.setdefault(message.id, []).append((position, hash(message.text)))
         self._last = position
+        if message.label is Label.CLEARED:
+            self._cleared.update(unite.cleared_by(message))
         if message.id.startswith(_EARLY):
             self._early.append(position)
         if message.role is Role.USER:
@@ -94,7 +98,7 @@ class Recorder:
             self._rewind(record)
         elif record.id in self._known:
             self._seen_again(record)
-        else:
+        elif not (self._cleared and unite.fingerprint(record) in self._cleared):
             if record.role is Role.ASSISTANT:
                 self._drop_early(record.text.strip())
             self._remember(self._thread.append(record), record)

@@ -20,8 +20,8 @@ from convpersist.flows import templates
 from convpersist.flows.results import extend
 from convpersist.index import lookup
 from convpersist.index.catalog import CONTINUED, Catalog
-from convpersist.model import Conversation, Kind, Scope, Status, Thread
-from convpersist.storage import atomic, content, documents, folders
+from convpersist.model import Conversation, Kind, Label, Scope, Status, Thread
+from convpersist.storage import atomic, content, documents, folders, journal
 from convpersist.storage.repository import Repository
 
 TOPIC_LENGTH = 200
@@ -142,6 +142,7 @@ def _write(
         new.id = folders.new_id(now, new.agent, new.topic, catalog)
         path = (repo.local if scope is Scope.LOCAL else repo.shared) / f"{new.id}.md"
         documents.write(repo, path, render(repo, new, _texts(draft)))
+    journal.happened(repo, new.id, Label.SAVED, new.last_updated)
     atomic.remove_orphans(path.parent)
     written = documents.read(path)
     missing = [advice for title, advice in _ADVICE.items() if not written.section(title)]
@@ -223,6 +224,13 @@ def _updated(repo: Repository, document: Document, new: Conversation, draft: Dra
         listed |= {file.path: file for file in draft.files if file.note or file.path not in listed}
         changes[Title.FILES] = "\n\n".join([files.render(listed.values()), *files.prose(document.section(Title.FILES))])
     fields: dict[str, Value] = {**header.write(new), "checksum": None}
-    for key in ("created", "source", *(() if new.summary else ("context_summary",))):
+    for key in (
+        "created",
+        "source",
+        "client",
+        "parent_message",
+        "parent_agent",
+        *(() if new.summary else ("context_summary",)),
+    ):
         del fields[key]
     return document.with_sections(changes).with_title(new.topic).with_fields(fields)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from convpersist import times
-from convpersist.document import files
+from convpersist.document import clean, files
 from convpersist.document.file import Document
 from convpersist.document.sections import Title
 from convpersist.errors import ConvpersistError
@@ -44,7 +44,7 @@ def _share_handoff(repo: Repository, found: Conversation, source: Path) -> None:
     document, target, redact = documents.read(source), repo.shared / source.name, repo.redactor()
     document.require_editable()
     if found.kind is not Kind.TRANSCRIPT and not document.messages:
-        documents.write(repo, target, _redacted(repo, document))
+        documents.write(repo, target, clean.document(document, repo.redactor()))
         with documents.writing(repo, source):
             documents.remove(source)
         return
@@ -72,7 +72,8 @@ def _transcript_parts(catalog: Catalog, found: Conversation) -> dict[Path, Docum
         )
     target = repo.shared_transcripts / source.name
     parts = {
-        folders.part_path(target, n): _redacted(repo, documents.read(folders.part_path(source, n))) for n in numbers
+        folders.part_path(target, n): clean.document(documents.read(folders.part_path(source, n)), repo.redactor())
+        for n in numbers
     }
     # It is the handoff that waits to be picked up.
     parts[target] = parts[target].with_fields(
@@ -81,24 +82,3 @@ def _transcript_parts(catalog: Catalog, found: Conversation) -> dict[Path, Docum
     if any(len(document.to_bytes()) > documents.MAX_SHARED_BYTES for document in parts.values()):
         raise ConvpersistError(f"the transcript of {found.id} has a message too long to share; leave out --transcript")
     return parts
-
-
-def _redacted(repo: Repository, document: Document) -> Document:
-    """Again, since the file may have been edited, or patterns added, after it was written."""
-    redact = repo.redactor()
-    changed = {}
-    for place, message in enumerate(document.messages):
-        clean = replace(
-            message, text=redact(message.text), output=redact(message.output), data=redact.value(message.data)
-        )
-        clean.files = tuple(map(redact.path, message.files))
-        clean.todos = message.todos and tuple(todo._replace(text=redact(todo.text)) for todo in message.todos)
-        if clean != message:
-            changed[place] = clean
-    fields = {key: redact(value) for key, value in document.fields.items() if redact(value) != value}
-    texts = {title: redact(text) for title, text in document.prose().items() if title and title != Title.THREAD}
-    document = document.with_messages(changed, []).with_sections(texts).with_fields(fields)
-    document = document.with_title(fields["topic"]) if "topic" in fields else document
-    # Headings, comments and loose text belong to no field or section.
-    end = document.blocks[0].start if document.blocks else len(document.lines)
-    return document.with_lines([*redact("\n".join(document.lines[:end])).split("\n"), *document.lines[end:]])

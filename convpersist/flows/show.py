@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from convpersist.document import files
+from convpersist.document import files, unite
 from convpersist.document.file import Document
 from convpersist.flows.results import extend
 from convpersist.index import copies, lookup
 from convpersist.index.catalog import Catalog
-from convpersist.model import Conversation, Message, Usage
+from convpersist.model import Conversation, Label, Message, Role, Usage
 
 
 @dataclass(slots=True)
@@ -20,6 +21,7 @@ class Detail(Conversation):
     files: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     messages: list[Message] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
     transcript: str | None = None  # the id of the capture from which a handoff's messages come
 
 
@@ -36,16 +38,31 @@ def own_messages(catalog: Catalog, conversation: Conversation) -> Iterator[Messa
         seen.update((message.id, message.text) for message in found)
 
 
+def visible(found: Iterable[Message]) -> list[Message]:
+    return [message for message in unite.uncleared(found) if message.label is not Label.CLEARED]
+
+
+def messages(catalog: Catalog, conversation: Conversation) -> list[Message]:
+    """A handoff's are those of its session's transcript, then its own."""
+    sources = (lookup.transcript_of(catalog, conversation), conversation)
+    return visible(message for found in sources if found for message in own_messages(catalog, found))
+
+
+def count(found: Iterable[Message]) -> int:
+    return sum(message.role is not Role.EVENT for message in found)
+
+
 def detail(catalog: Catalog, conversation: Conversation) -> Detail:
     document = document_of(catalog, conversation)
     transcript = lookup.transcript_of(catalog, conversation)
-    messages = [message for found in (transcript, conversation) if found for message in own_messages(catalog, found)]
+    said = messages(catalog, conversation)
     return extend(
         Detail,
         conversation,
         sections={title or "Notes": files.without_hashes(text) for title, text in document.prose().items()},
         files=[file.path for file in document.files],
-        usage=functools.reduce(Usage.plus, (message.usage for message in messages if message.usage), Usage()),
-        messages=messages,
+        usage=functools.reduce(Usage.plus, (message.usage for message in said if message.usage), Usage()),
+        messages=said,
+        metadata=document.mapping("metadata"),
         transcript=transcript and transcript.id,
     )

@@ -4,23 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from convpersist import times
 from convpersist.document import header
-from convpersist.errors import ConvpersistError
-from convpersist.flows import check
+from convpersist.flows import chats, check, events
 from convpersist.index import lookup
 from convpersist.index.catalog import Catalog
 from convpersist.model import Conversation, Status
-from convpersist.storage import documents
+from convpersist.storage import documents, journal
 from convpersist.storage.repository import Repository
 
 
 def change(repo: Repository, conversation: Conversation, status: Status, session: str | None = None) -> Conversation:
     """Archiving keeps who had picked it up; reopening lets go of the claim."""
-    if conversation.path is None or conversation.ref:
-        raise ConvpersistError(f"{conversation.id} is only on {conversation.ref}; switch to that branch to change it")
     new = replace(
         conversation, status=status, also_picked_up_by=[], status_changed=times.after(conversation.status_changed)
     )
@@ -33,7 +29,14 @@ def change(repo: Repository, conversation: Conversation, status: Status, session
         "status_changed": new.status_changed,
         header.RIVALS: None,
     }
-    documents.edit(repo, Path(conversation.path), lambda document: document.with_fields(changes))
+    if conversation.ref:
+        # Another branch is not ours to edit, so this machine alone remembers.
+        with documents.writing(repo, repo.local):
+            path, stub = chats.attachment(repo, conversation)
+            documents.write(repo, path, stub.with_fields(changes), replacing=stub if path.exists() else None)
+    else:
+        documents.edit(repo, lookup.file_here(conversation), lambda document: document.with_fields(changes))
+    journal.happened(repo, new.id, events.label_for(status), new.status_changed)
     return new
 
 

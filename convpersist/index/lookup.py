@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from convpersist.document.text import fold
 from convpersist.errors import ConvpersistError
@@ -47,6 +48,12 @@ def _only(text: str, candidates: list[Conversation]) -> Conversation:
     if len(candidates) > 1:
         raise ConvpersistError(f"{text!r} matches several conversations; give one of {named(candidates)}")
     return candidates[0]
+
+
+def file_here(conversation: Conversation) -> Path:
+    if conversation.path is None or conversation.ref:
+        raise ConvpersistError(f"{conversation.id} is only on {conversation.ref}; go there to change it")
+    return Path(conversation.path)
 
 
 def named(conversations: list[Conversation]) -> str:

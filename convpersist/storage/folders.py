@@ -11,6 +11,7 @@ from pathlib import Path
 
 PARTS = ".parts"
 ATTACHMENTS = "attachments"
+JOURNAL = ".journal"
 _ENDINGS = (".md", ".markdown")
 _NOT_CONVERSATIONS = {"readme", "index", "template", "conversation-template", "agents", "claude"}
 _MAX_DEPTH = 8

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from convpersist.document import frontmatter
 from convpersist.document.file import Document
+from convpersist.document.frontmatter import Value
 from convpersist.encoding import Decoded
 from convpersist.model import FORMAT, Message
 from convpersist.storage import documents, folders
@@ -159,3 +161,29 @@ def _blank_part(path: Path, number: int) -> Document:
     id = folders.id_of(path)
     lines = frontmatter.render({"format": FORMAT, "part_of": id, "part": number})
     return Document(id, Decoded("\n".join([*lines, "", f"# Part {number} of {id}", ""])))
+
+
+def append(
+    repo: Repository, path: Path, messages: list[Message], blank: Document, changes: Mapping[str, Value] | None = None
+) -> None:
+    """Add messages, and change the frontmatter, under the caller's lock. No saved message is even parsed."""
+    pending = list(messages)
+
+    def attempt() -> None:
+        number = folders.part_numbers(path)[-1]
+        old = documents.read(folders.part_path(path, number)) if path.exists() else None
+        while pending:
+            document = old or (blank if number == 1 else _blank_part(path, number))
+            room = repo.config.max_length - (len(document.text) if old else 0)
+            sizes = itertools.accumulate(map(_weight, pending))
+            if count := sum(size <= room for size in sizes) or int(old is None):
+                document = document.with_appended(pending[:count])
+                document = document.with_fields(changes) if changes and number == 1 else document
+                documents.write(repo, folders.part_path(path, number), document, replacing=old)
+                del pending[:count]
+            number, old = number + bool(pending), None
+        if changes and (number > 1 or not messages):
+            first = documents.read(path)
+            documents.write(repo, path, first.with_fields(changes), replacing=first)
+
+    documents.retrying(attempt)

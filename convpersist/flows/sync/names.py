@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from convpersist.flows.erasing import JOURNAL
 from convpersist.storage import folders
+from convpersist.storage.folders import JOURNAL
 from convpersist.storage.repository import Repository
 
 SHARED, LOCAL = "shared/", "local/"

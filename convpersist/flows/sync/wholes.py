@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import cached_property
 from pathlib import Path
 
-from convpersist.document import merge, unite
+from convpersist.document import clean, merge, unite
 from convpersist.document.file import Document
 from convpersist.encoding import Decoded
-from convpersist.flows import erasing, share
+from convpersist.flows import erasing
 from convpersist.model import Message
 from convpersist.storage import cursors, documents, folders, threads
 from convpersist.storage.repository import Repository
@@ -32,7 +32,8 @@ class Whole:
         parts = {number: documents.parse(name, files[number]) for number in sorted(files)}
         for part in parts.values():
             part.require_editable()
-        return cls({number: share._redacted(repo, part) for number, part in parts.items()})
+        redact = repo.redactor()
+        return cls({number: clean.document(part, redact) for number, part in parts.items()})
 
     @cached_property
     def messages(self) -> list[Message]:

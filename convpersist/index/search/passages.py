@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -119,6 +120,8 @@ def _sections(document: Document) -> Iterator[tuple[str, str, int]]:
 
 
 def _add_message(prose: _Packer, noise: _Packer, message: Message, time: str) -> None:
+    for item in (*message.tool_calls, *message.tool_results):
+        noise.add(Sort.NOISE, "Tool", time, json.dumps(item, ensure_ascii=False).replace("\\n", " "), message.line)
     if message.role is Role.TOOL:
         noise.add(Sort.NOISE, "Tool", time, f"{message.tool or ''} {message.text}", message.line)
         noise.add(Sort.NOISE, "Tool", time, message.output, message.line + 1)

@@ -1,0 +1,159 @@
+"""`append`, `edit`, `tree`, `log` and `stats`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from convpersist.cli import inputs, options, output
+from convpersist.cli.options import Id, Json
+from convpersist.document.text import one_line
+from convpersist.store import Store
+
+if TYPE_CHECKING:
+    from convpersist.flows.tree import Node
+
+_NEW = "With --new"
+Metadata = Annotated[
+    list[str] | None, typer.Option("--metadata", "--meta", metavar="KEY=VALUE", help="Or a JSON object. Repeatable.")
+]
+Maybe = str | None
+
+
+def append(
+    id: Annotated[Maybe, typer.Argument(metavar="[ID]", help="Without it: --new, or the latest of --agent.")] = None,
+    text: Annotated[Maybe, typer.Option(help="The message; - is stdin.")] = None,
+    role: Annotated[str, typer.Option(help="user, assistant, tool, system or event.")] = "user",
+    sender: Annotated[Maybe, typer.Option(help="Who says it.")] = None,
+    to: Annotated[Maybe, typer.Option(help="Make it a message from --sender to this agent, for `log`.")] = None,
+    summary: Annotated[Maybe, typer.Option(help="With --to: one line for `log`.")] = None,
+    file: Annotated[
+        Maybe,
+        typer.Option("--from", metavar="FILE", help="A JSON message or list, with tool calls and usage; - is stdin."),
+    ] = None,
+    agent: Annotated[Maybe, typer.Option(help="The agent whose conversation it is.")] = None,
+    new: Annotated[bool, typer.Option("--new", help="Create the conversation.")] = False,
+    topic: Annotated[Maybe, typer.Option(help="By default, from the first message.", rich_help_panel=_NEW)] = None,
+    source: Annotated[str, typer.Option(help="Such as cli, mcp, api, web or tui.", rich_help_panel=_NEW)] = "cli",
+    client: Annotated[Maybe, typer.Option(help="The calling program's name.", rich_help_panel=_NEW)] = None,
+    parent: Annotated[Maybe, typer.Option(metavar="ID", rich_help_panel=_NEW)] = None,
+    thread: Annotated[Maybe, typer.Option(help="continuation, fork or delegation.", rich_help_panel=_NEW)] = None,
+    metadata: Metadata = None,
+    as_json: Json = False,
+) -> None:
+    """Add messages to a conversation, and print its id. They stay local."""
+    if (text is None) == (file is None):
+        raise typer.BadParameter("give the message with one of the two", param_hint="--text or --from")
+    if (id is None) != bool(new or agent):
+        raise typer.BadParameter("give an ID, or else --new or --agent", param_hint="ID")
+    store, said = Store(), inputs.read("-") if text == "-" else text or ""
+    given = inputs.json_items(file) if file else [] if to else [{"role": role, "text": said, "sender": sender}]
+    if new:
+        about: dict[str, Any] = {"source": source, "client": client, "parent": parent, "thread": thread}
+        id = store.create(topic, agent=agent, metadata=inputs.pairs(metadata), messages=given, **about).id
+        added = store.messages(id)
+    else:
+        inputs.require_messages(given)
+        id = store.resolve(id).id if id else store.latest(agent or "", source=source).id
+        added = store.extend(id, given) if given else []
+    event = store.send(id, sender or "", to, said, summary=summary) if to else None
+    output.print_json({"id": id, "messages": added, "event": event}) if as_json else output.say(id)
+
+
+def edit(
+    id: Id,
+    topic: Annotated[Maybe, typer.Option(help="A new name. The id stays.")] = None,
+    metadata: Metadata = None,
+    clear_messages: Annotated[
+        bool, typer.Option("--clear-messages", help="Remove its local messages for good.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Rename a conversation, merge metadata into it (null removes a key), or clear its messages."""
+    if topic is None and not metadata and not clear_messages:
+        raise typer.BadParameter("nothing to change", param_hint="--topic, --metadata or --clear-messages")
+    store = Store()
+    found = store.edit(id, topic=topic, metadata=inputs.pairs(metadata))
+    cleared = store.clear(found.id) if clear_messages else None
+    if as_json:
+        output.print_json(store.get(found.id))
+    else:
+        output.say(f"Edited {found.id}" + ("" if cleared is None else f", and removed {cleared} messages"))
+
+
+def tree(
+    id: Id,
+    depth: Annotated[int | None, typer.Option(min=0, metavar="N", help="Levels below the root.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the thread that holds a conversation, with message counts."""
+    store = Store()
+    root = store.tree(id, depth=depth)
+    output.print_json(root) if as_json else output.say("\n".join(_drawn(root, "", "")))
+    output.warn_all(store.warnings)
+
+
+def _drawn(node: Node, lead: str, indent: str) -> Iterator[str]:
+    count = f"{node.message_count} message{'s' * (node.message_count != 1)}"
+    facts = ", ".join(filter(None, (node.thread if lead else "", node.agent, node.status, count)))
+    yield f"{lead}{one_line(node.topic, 70)} ({one_line(facts)})"
+    yield f"{indent}{'│' if node.children else ' '} {one_line(node.id)}"
+    if node.hidden_children:
+        yield f"{indent}└─ … {node.hidden_children} more"
+    for child in node.children:
+        is_last = child is node.children[-1]
+        yield from _drawn(child, indent + ("└─ " if is_last else "├─ "), indent + ("   " if is_last else "│  "))
+
+
+def log(
+    id: Annotated[Maybe, typer.Argument(metavar="[ID]", help="Only this conversation's.")] = None,
+    since: Annotated[Maybe, typer.Option(metavar="TIME", help="7d, last-7-days, yesterday or an ISO date.")] = None,
+    until: Annotated[Maybe, typer.Option(metavar="TIME")] = None,
+    between: Annotated[tuple[str, str] | None, typer.Option(metavar="A B", help="Messages between two agents.")] = None,
+    search: Annotated[Maybe, typer.Option(metavar="WORDS", help="Only events with all of these.")] = None,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="The most recent this many.")] = 100,
+    as_json: Json = False,
+) -> None:
+    """Show events, oldest first: messages between agents, saves, compactions, claims."""
+    found = Store().log(id, since=since, until=until, between=between or (), search=search, limit=limit)
+    if as_json:
+        output.print_json(found)
+    elif found:
+        who = (" → ".join(filter(None, (event.sender, event.recipient))) for event in found)
+        rows = (
+            (e.time[:16].replace("T", " "), e.kind, w, e.conversation, e.summary)
+            for e, w in zip(found, who, strict=True)
+        )
+        output.table(("Time (UTC)", "Event", "Who", "Conversation", "Summary"), rows)
+    else:
+        output.tell("No events.")
+
+
+def stats(
+    id: Annotated[Maybe, typer.Argument(metavar="[ID]", help="Only this conversation.")] = None,
+    whole_tree: Annotated[bool, typer.Option("--tree", help="Its whole thread.")] = False,
+    status: options.Status = None,
+    agent: options.Agent = None,
+    author: options.Author = None,
+    branch: options.Branch = None,
+    source: options.Source = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    as_json: Json = False,
+) -> None:
+    """Count conversations, messages and events, and add up tokens by model."""
+    found = Store().stats(id, tree=whole_tree, **options.filters(status, agent, author, branch, source, since, until))
+    if as_json:
+        output.print_json(found)
+        return
+    groups = {"status": found.by_status, "agent": found.by_agent, "source": found.by_source}
+    counts = [("all", "", found), *((by, name, group[name]) for by, group in groups.items() for name in sorted(group))]
+    rows = ((by, name, *(f"{n:,}" for n in (c.conversations, c.messages, c.events))) for by, name, c in counts)
+    output.table(("By", "", "Conversations", "Messages", "Events"), rows)
+    if found.by_model:
+        output.say("")
+        tokens = ((model, *(f"{n:,}" for n in usage)) for model, usage in found.by_model.items())
+        output.table(("Model", "Input", "Output", "Cache read", "Cache write"), tokens)
+    output.say(f"\n{found.embedding_coverage:.0%} of the passages are embedded.")

@@ -1,0 +1,53 @@
+"""A conversation's journal: its events and notes, as a local Markdown file that never dirties a shared handoff.
+
+Journals are in a hidden folder of the local store, which no query has to sweep.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+from convpersist import times
+from convpersist.document import frontmatter
+from convpersist.document.file import Document
+from convpersist.encoding import Decoded
+from convpersist.errors import ConvpersistError
+from convpersist.model import FORMAT, Label, Message, Role
+from convpersist.storage import documents, folders, threads
+from convpersist.storage.repository import Repository
+
+
+def folder(repo: Repository) -> Path:
+    return repo.local / folders.JOURNAL
+
+
+def path(repo: Repository, id: str) -> Path:
+    return folder(repo) / f"{id}.md"
+
+
+def new_id() -> str:
+    """For a message that has no source. It sorts by time, and is unique across machines."""
+    return f"{time.time_ns():016x}{os.urandom(4).hex()}"
+
+
+def blank(id: str) -> Document:
+    lines = frontmatter.render({"format": FORMAT, "journal_of": id})
+    return Document(id, Decoded("\n".join([*lines, "", f"# Events and notes of {id}", ""])))
+
+
+def read(repo: Repository, id: str) -> list[Message]:
+    return list(threads.read_all(path(repo, id))) if path(repo, id).exists() else []
+
+
+def add(repo: Repository, id: str, messages: list[Message]) -> None:
+    with documents.writing(repo, repo.local):
+        threads.append(repo, path(repo, id), messages, blank(id))
+
+
+def happened(repo: Repository, id: str, label: Label, when: str | None = None, text: str = "") -> None:
+    """A lifecycle event. In a sandbox it cannot be written, and `log` falls back on the frontmatter."""
+    with contextlib.suppress(ConvpersistError):
+        add(repo, id, [Message(Role.EVENT, text, new_id(), when or times.now(), label=label, sender=repo.person)])

@@ -1,0 +1,77 @@
+"""The part of `Store` that moves conversations and keeps them safe."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from convpersist.store.base import Base
+
+if TYPE_CHECKING:
+    from convpersist.config import Peer
+    from convpersist.document.checks import Finding
+    from convpersist.flows.forget import Forgetting
+    from convpersist.flows.importing import OnProgress, SourceReport
+    from convpersist.flows.repair import Repair
+    from convpersist.flows.review import Review
+    from convpersist.flows.sync.exchange import Synced
+
+
+class Keeping(Base):
+    def import_(
+        self,
+        *paths: str | os.PathLike[str],
+        sources: Texts = (),
+        since: str | None = None,
+        dry_run: bool = False,
+        progress: OnProgress | None = None,
+    ) -> list[SourceReport]:
+        """Import this repository's conversations from the agents' logs, or whatever `paths` hold."""
+        from convpersist.flows import importing
+
+        with self._open() as repo:
+            names = [sources] if isinstance(sources, str) else sources
+            return importing.import_logs(repo, [*map(Path, paths)], names, progress, since=since, dry_run=dry_run)
+
+    def sync(self, *peers: str) -> Synced:
+        """Push to these peers (by default all), then pull from them. One that fails has an `error` in the result."""
+        from convpersist.flows.sync import exchange
+
+        with self._open() as repo:
+            return exchange.sync(repo, peers)
+
+    def peers(self, *names: str) -> list[Peer]:
+        """The peers that the user's config names for this project."""
+        from convpersist.flows.sync import exchange
+
+        with self._open() as repo:
+            return exchange.listed(repo, names)
+
+    def lint(self, *paths: str | os.PathLike[str], staged: bool = False) -> list[Finding]:
+        """What must not be shared, in the shared folder or in `paths`. `staged` reads the index instead."""
+        from convpersist.flows import lint
+
+        with self._open() as repo:
+            return lint.lint(repo, [os.path.join(self._start, path) for path in paths], staged)
+
+    def review(self, range: str | None = None) -> Review:
+        """The handoffs that `BASE..HEAD` adds or changes, with lint findings. By default, since the default branch."""
+        from convpersist.flows import review
+
+        with self._open() as repo:
+            return review.review(repo, range)
+
+    def repair(self, *, apply: bool = False) -> Repair:
+        """Check the files, and compare them with the agents' logs. With `apply`, mend all that it can, or nothing."""
+        from convpersist.flows import repair
+
+        with self._open() as repo:
+            return repair.repair(repo, apply=apply)
+
+    def forget(self, id: str, *, yes: bool = False) -> Forgetting:
+        """Remove a conversation, its transcript and its subagents for good. Without `yes`, only say what would go."""
+        from convpersist.flows import forget
+
+        with self._open() as repo:
+            return forget.forget(repo, id, confirmed=yes)
