@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import hooks, importing, locomo, search, team
+from benchmarks import appending, hooks, importing, locomo, search, team
 from benchmarks.harness import Figure
 
 Suite = Callable[[Path, argparse.Namespace], Iterator[Figure]]
@@ -22,6 +22,7 @@ def _each_size(run: Callable[[Path, int], Iterator[Figure]]) -> Suite:
 SUITES: dict[str, Suite] = {
     "hooks": _each_size(hooks.run),
     "team": lambda folder, _: team.run(folder),
+    "append": lambda folder, _: appending.run(folder),
     "import": lambda folder, _: importing.run(folder),
     "search": lambda folder, options: search.run(
         options.keep or folder, search.Peers(options.qmd, options.mempalace, options.mempalace_model)
