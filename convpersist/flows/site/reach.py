@@ -1,0 +1,47 @@
+"""What the site may read. Every file is reached through here, so nothing local gets in unasked."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from convpersist.document.file import Document
+from convpersist.flows import show
+from convpersist.index import copies, lookup
+from convpersist.index.catalog import Catalog
+from convpersist.model import Conversation, Message, Scope
+
+
+class Reach:
+    def __init__(self, catalog: Catalog, *, local: bool) -> None:
+        self._catalog, self._local = catalog, local
+
+    def _copies(self, id: str) -> list[copies.Copy]:
+        return [copy for copy in self._catalog.copies(id) if self._local or copy.conversation.scope is Scope.SHARED]
+
+    def header(self, conversation: Conversation) -> Conversation | None:
+        """The catalog's record blends in local copies, so a shared site makes its own."""
+        if not (found := [copy.conversation for copy in self._copies(conversation.id)]):
+            return None
+        if self._local:
+            return conversation
+        latest = max(found, key=lambda c: c.status_changed or "")
+        return replace(found[0], status=latest.status, picked_up_by=latest.picked_up_by)
+
+    def document(self, conversation: Conversation) -> Document:
+        return copies.document(self._catalog.repo, self._copies(conversation.id)[0].key)
+
+    def transcript(self, conversation: Conversation) -> Conversation | None:
+        found = lookup.transcript_of(self._catalog, conversation)
+        return self.header(found) if found else None
+
+    def messages(self, conversation: Conversation) -> list[Message]:
+        if self._local:
+            return show.messages(self._catalog, conversation)
+        said: list[Message] = []
+        for source in filter(None, (self.transcript(conversation), conversation)):
+            seen: set[tuple[str, str]] = set()
+            for number, copy in enumerate(self._copies(source.id)):
+                found = list(copies.messages(self._catalog.repo, copy)) if copy.counts or not number else []
+                said += (message for message in found if (message.id, message.text) not in seen)
+                seen.update((message.id, message.text) for message in found)
+        return show.visible(said)
