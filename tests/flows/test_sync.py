@@ -55,6 +55,10 @@ def held(machine):
     return {found["id"]: found["status"] for found in machine.json("list", "--all")}
 
 
+def conversations(machine):
+    return [text for text in stored(machine).values() if b"journal_of:" not in text]
+
+
 def stored(machine):
     folder = machine.private / "conversations"
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.md")}
@@ -94,7 +98,7 @@ def test_three_machines_converge_and_then_rest(clone, laptop, hub, tmp_path):
     assert [set(held(m)) for m in machines] == [ids] * 3
     assert stored(server)[Path(".journal/day.md")] == journal.read_bytes()
     assert [(m.git("for-each-ref"), m.git("status", "--porcelain", "-uall")) for m in machines] == before
-    assert len(stored(clone)) == 3  # its own handoff did not come back as a copy
+    assert len(conversations(clone)) == 3  # its own handoff did not come back as a copy
     rest = [stored(m) for m in machines], Clone(hub).git("for-each-ref")
     sync(*machines)
     assert ([stored(m) for m in machines], Clone(hub).git("for-each-ref")) == rest
@@ -123,7 +127,7 @@ def test_a_clone_that_is_behind_in_git_gives_way(clone, laptop):
     edit(file_of(clone, id), "Step one", "Step two")
     clone.commit("Go on")
     assert sync(clone, laptop)["kept_twice"] == sync(clone)["kept_twice"] == []
-    assert [b"Step one" in text for text in stored(laptop).values()] == [False]
+    assert [b"Step one" in text for text in conversations(laptop)] == [False]
     laptop.git("pull", "-q")
     sync(laptop, clone)
     assert stored(laptop) == stored(clone) == {}
