@@ -33,7 +33,7 @@ GROUPS: dict[str, list[Any]] = {
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
     "Find": [find.list_, find.show, search.search, search.context, review.why],
     "Threads": [threads.append, threads.edit, threads.tree, threads.log, threads.stats],
-    "Move": [move.import_, move.share, sync.sync],
+    "Move": [move.import_, move.export, move.share, sync.sync],
     "Keep safe": [review.lint, review.review, safety.repair, safety.forget],
     "For programs": [hook],
 }

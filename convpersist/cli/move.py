@@ -1,7 +1,8 @@
-"""`import` and `share`."""
+"""`import`, `export` and `share`."""
 
 from __future__ import annotations
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +22,7 @@ def import_(
     no_embed: options.NoEmbed = False,
     as_json: Json = False,
 ) -> None:
-    """Import this repository's conversations from the agents' logs, or other tools' handoffs. They stay local."""
+    """Import this repository's conversations from the agents' logs, or from the files given. They stay local."""
     store = Store()
     with output.progress("Importing") as progress:
         reports = store.import_(*paths or (), sources=source or (), since=since, dry_run=dry_run, progress=progress)
@@ -44,6 +45,42 @@ def import_(
             if failure := store.index(announce=output.tell, progress=progress).error:
                 output.warn(failure)
     raise typer.Exit(1 if errors else 0)
+
+
+class Format(StrEnum):
+    JSON = "json"
+    MARKDOWN = "markdown"
+    HTML = "html"
+
+
+def export(
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Without one, all that match the filters.")] = None,
+    tree: Annotated[bool, typer.Option("--tree", help="The whole thread.")] = False,
+    format: Annotated[Format, typer.Option(case_sensitive=False, help="`import` takes json back.")] = Format.JSON,
+    to: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="PATH", help="A file; for html, a folder.")
+    ] = None,
+    local: Annotated[bool, typer.Option("--local", help="Put local conversations in the html site too.")] = False,
+    status: options.Status = None,
+    agent: options.Agent = None,
+    author: options.Author = None,
+    branch: options.Branch = None,
+    source: options.Source = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    limit: options.Limit = None,
+    as_json: Annotated[bool, typer.Option("--json", help="With --output, print the path as JSON.")] = False,
+) -> None:
+    """Write conversations as JSON, as one Markdown document, or as a site that opens from disk."""
+    store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
+    to = None if to == Path("-") else to
+    result = store.export(id, tree=tree, format=format.value, output=to, local=local, limit=limit, **filters)
+    if to is None:
+        print(result, end="")
+    else:
+        path = result if format is Format.HTML else str(to.resolve())
+        output.print_json({"path": path}) if as_json else output.say(path)
+    output.warn_all(store.warnings)
 
 
 def share(

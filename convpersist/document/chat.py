@@ -10,6 +10,7 @@ from convpersist import times
 from convpersist.errors import ConvpersistError
 from convpersist.model import Message, Role, Usage
 
+EXPORT_MARK, EXPORT_VERSION = "convpersist-export", 1
 MAX_DEPTH = 64
 _ROLES = {
     "human": Role.USER,

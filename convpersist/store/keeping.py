@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
+from convpersist.index.filters import Filters, condition
 from convpersist.store.base import Base
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class Keeping(Base):
     def import_(
         self,
         *paths: str | os.PathLike[str],
-        sources: Texts = (),
+        sources: str | Sequence[str] = (),
         since: str | None = None,
         dry_run: bool = False,
         progress: OnProgress | None = None,
@@ -33,6 +34,35 @@ class Keeping(Base):
         with self._open() as repo:
             names = [sources] if isinstance(sources, str) else sources
             return importing.import_logs(repo, [*map(Path, paths)], names, progress, since=since, dry_run=dry_run)
+
+    def export(
+        self,
+        id: str | None = None,
+        *,
+        tree: bool = False,
+        format: str = "json",
+        output: str | os.PathLike[str] | None = None,
+        local: bool = False,
+        limit: int | None = None,
+        **filters: Unpack[Filters],
+    ) -> str:
+        """One conversation, with `tree` its whole thread, or all that match, as `json` or `markdown`.
+
+        Returns the document, and with `output` writes it too. `html` makes a site in the folder `output` and returns
+        the path of its first page; it takes local conversations only with `local`.
+        """
+        from convpersist.flows import exporting
+
+        with self._catalog() as catalog:
+            self.warnings = catalog.problems() if id is None else []
+            hiding = format == "html" and not local
+            chosen = exporting.choose(catalog, id, condition(filters), threads=tree, limit=limit, shared_only=hiding)
+            if not chosen:
+                self.warnings.append(
+                    "no shared conversation matches; --local adds the rest" if hiding else "nothing matches"
+                )
+            path = None if output is None else Path(self._start, output)
+            return exporting.export(catalog, chosen, format, path, local=local)
 
     def sync(self, *peers: str) -> Synced:
         """Push to these peers (by default all), then pull from them. One that fails has an `error` in the result."""
