@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from convpersist import times
 from convpersist.errors import ConvpersistError
-from convpersist.model import Message, Role, Usage
+from convpersist.model import Label, Message, Outcome, Role, Todo, Usage
 
+T = TypeVar("T")
 EXPORT_MARK, EXPORT_VERSION = "convpersist-export", 1
 MAX_DEPTH = 64
 _ROLES = {
@@ -35,6 +37,7 @@ _KNOWN = {
     "tool_results",
     "created_at",
     "time",
+    "timestamp",
     "model",
     "usage",
 }
@@ -70,14 +73,14 @@ def messages(given: Iterable[object], place: str = "messages") -> list[Message]:
 def message(given: object, place: str) -> Message:
     if not isinstance(given, Mapping):
         raise ConvpersistError(f'{place} is not an object; give one like {{"role": "user", "content": "…"}}')
-    fields = {str(key).lower(): value for key, value in checked(given, place).items() if value is not None}
+    fields = {str(key).strip().lower(): value for key, value in checked(given, place).items() if value is not None}
     name = str(fields.get("role", "")).strip().lower()
     if name not in _ROLES and name not in list(Role):
         raise ConvpersistError(f"{place}.role is {fields.get('role')!r}; use one of {', '.join(Role)}")
     found = Message(
         _ROLES.get(name) or Role(name),
         "",
-        time=moment(fields.get("created_at", fields.get("time")), f"{place}.created_at"),
+        time=moment(fields.get("created_at", fields.get("time", fields.get("timestamp"))), f"{place}.created_at"),
     )
     found.sender, found.model = (
         str(fields[key]) if fields.get(key) else None
@@ -92,9 +95,44 @@ def message(given: object, place: str) -> Message:
     return found
 
 
+def typed(value: object, kind: type[T], place: str) -> T:
+    if not isinstance(value, kind):
+        name = {str: "text", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}[kind]
+        raise ConvpersistError(f"{place} is {'missing' if value is None else 'not ' + name}; give {name}")
+    return value
+
+
+def exported(given: object, place: str) -> Message:
+    """A message as `show --json` gives it, exactly."""
+    fields = {key: value for key, value in typed(given, dict, place).items() if value is not None}
+    found = message({key: fields.get(key) for key in ("role", "time", "usage")}, place)
+    for key, kind in (
+        *((key, str) for key in ("text", "id", "model", "sender", "tool", "output")),
+        *((key, bool) for key in ("abandoned", "inherited", "partial")),
+        *((key, list) for key in ("files", "todos", "tool_calls", "tool_results")),
+        ("revision", int),
+        ("data", dict),
+    ):
+        if key in fields:
+            value = checked(typed(fields[key], kind, f"{place}.{key}"), f"{place}.{key}")
+            setattr(found, key, tuple(value) if kind is list else value)
+    for key, choices in (("label", Label), ("outcome", Outcome)):
+        if key in fields:
+            if fields[key] not in list(choices):
+                raise ConvpersistError(f"{place}.{key} is {str(fields[key])[:40]!r}; use one of {', '.join(choices)}")
+            setattr(found, key, choices(fields[key]))
+    found.files = tuple(typed(name, str, f"{place}.files") for name in found.files)
+    if found.todos:
+        items = [typed(item, dict, f"{place}.todos") for item in found.todos]
+        found.todos = tuple(Todo(str(i.get("text", "")), bool(i.get("done")), str(i.get("key", ""))) for i in items)
+    return found
+
+
 def moment(value: object, place: str) -> str | None:
     if value is None or value == "":
         return None
+    if isinstance(value, str) and re.fullmatch(r"\d{10}(?:\d{3}|\.\d+)?", value):
+        value = float(value)
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e14:
         return times.from_epoch(value / 1000 if value > 1e11 else value)
     if (parsed := times.parse(str(value))) is None:

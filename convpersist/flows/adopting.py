@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convpersist import times
+from convpersist.document import clean
 from convpersist.document.file import Document
 from convpersist.document.foreign import Foreign, Original, handoffs, specstory
 from convpersist.document.frontmatter import Value
 from convpersist.document.text import printable
+from convpersist.document.thread import render
 from convpersist.encoding import decode
 from convpersist.errors import ConvpersistError
 from convpersist.flows import digest
@@ -51,6 +53,8 @@ class Found(NamedTuple):
 
 
 def recognise(repo: Repository, path: Path, *, named: bool) -> Found | None:
+    if path.parent.suffix == folders.PARTS and (owner := path.parent.with_suffix(".md")).is_file():
+        return recognise(repo, owner, named=named)
     kinds = [(source, read) for source, endings, read in _KINDS if path.suffix.lower() in endings]
     if not kinds or not path.is_file() or not folders.is_conversation(f"{path.stem.lstrip('._') or 'readme'}.md"):
         return None
@@ -62,6 +66,9 @@ def recognise(repo: Repository, path: Path, *, named: bool) -> Found | None:
     original = Original(redact(printable(path.name)), text, named)
     for source, read in kinds:
         if foreign := read(original):
+            if path.suffix.lower() == ".md" and (parts := folders.with_parts(path)[1:]):
+                rest = [clean.message(message, redact) for part in parts for message in documents.read(part).messages]
+                foreign, text = foreign._replace(messages=tuple(rest)), text + "".join(map(render, rest))
             origin = redact.path(printable(str(path.parent.resolve() / path.name)))
             return Found(source, path, foreign, origin, hashlib.sha256(text.encode()).hexdigest()[:12])
     return None
@@ -119,7 +126,7 @@ def _described(repo: Repository, found: Found, old: Document | None) -> Document
     if not document.fields.get("created"):
         fields["created"] = (old and old.fields.get("created")) or found.last_active
         fields["last_updated"] = found.last_active
-    if found.foreign.messages:
+    if found.foreign.messages and not document.messages:
         summed = digest.Digest()
         for message in found.foreign.messages:
             summed.add(message)
@@ -130,6 +137,6 @@ def _described(repo: Repository, found: Found, old: Document | None) -> Document
     if old and old.fields.get("status_changed"):  # what someone chose here stands
         fields |= {key: old.fields.get(key) for key in _CLAIM}
     # Reading YAML undoes its escapes, behind which a secret may have passed.
-    uncovered = {key: clean for key, value in document.fields.items() if (clean := redact(value)) != value}
-    texts = {title: clean for title, text in document.prose().items() if title and (clean := redact(text)) != text}
+    uncovered = {key: new for key, value in document.fields.items() if (new := redact(value)) != value}
+    texts = {title: new for title, text in document.prose().items() if title and (new := redact(text)) != text}
     return document.with_sections(texts).with_fields({**uncovered, **fields})

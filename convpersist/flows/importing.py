@@ -15,14 +15,17 @@ from convpersist.agents import jsonl, streams, tail
 from convpersist.agents.reading import Cursor, Log
 from convpersist.document import checks
 from convpersist.errors import ConvpersistError, describe
-from convpersist.flows import adopting, rehearsal
+from convpersist.flows import adopting, json_files, rehearsal, restoring
 from convpersist.flows.adopting import Found
 from convpersist.flows.capture import Capturer, Occasion, Result, session_of
+from convpersist.flows.restoring import Batch
 from convpersist.model import Message
 from convpersist.storage import documents, folders
 from convpersist.storage.repository import Repository
 
+Item = Log | Found | Batch
 OnProgress = Callable[[int, int], None]
+_SOURCES = (*agents.PROGRAMS, *adopting.SOURCES, json_files.SOURCE)
 _PATHS = "path"  # the report of what could not be traced to any source
 
 
@@ -79,19 +82,18 @@ def _collecting_seldom() -> Iterator[None]:
 
 def _source(name: str) -> str:
     """People know a program by its full name too, such as `claude-code` or `GitHub Copilot CLI`."""
-    known = (*agents.PROGRAMS, *adopting.SOURCES)
     letters = re.sub(r"[\W_]", "", name.lower()).replace("ohmypi", "omp")
-    for source in known:
+    for source in _SOURCES:
         if re.fullmatch(rf"(?:github|google|openai)?{source}(?:s|code|cli|build|ide|(?:coding)?agent)*", letters):
             return source
-    raise ConvpersistError(f"{name!r} is not a source; use one of {', '.join(known)}")
+    raise ConvpersistError(f"{name!r} is not a source; use one of {', '.join(_SOURCES)}")
 
 
 class _Import:
     def __init__(self, repo: Repository, sources: list[str], since: str, stage: rehearsal.Stage | None) -> None:
         self._repo, self._since, self._stage = repo, since, stage
         self._capturer = Capturer(repo)
-        self._sources = sources or [*agents.PROGRAMS, *adopting.SOURCES]
+        self._sources = sources or list(_SOURCES)
         self._programs = [source for source in self._sources if source in agents.PROGRAMS]
         self._named: set[Path] = set()
         self._written: list[tuple[Log, Path]] = []
@@ -108,14 +110,14 @@ class _Import:
             cause = describe(error) if isinstance(error, OSError) else str(error) or type(error).__name__
             self._report(source).errors.append(cause if cause.startswith(str(path)) else f"{path}: {cause}")
 
-    def everywhere(self) -> list[Log | Found]:
+    def everywhere(self) -> list[Item]:
         project = self._capturer.project
         return _ordered(
             [log for name in self._programs for log in agents.find(name, project, self._report(name).errors)]
         )
 
-    def at(self, paths: Sequence[Path]) -> list[Log | Found]:
-        items: list[Log | Found] = []
+    def at(self, paths: Sequence[Path]) -> list[Item]:
+        items: list[Item] = []
         for path in (absolute := list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))):
             self._named.add(path)
             with self._guarded(_PATHS, path):
@@ -124,11 +126,11 @@ class _Import:
             raise ConvpersistError(self.reports[_PATHS].errors[0])
         return _ordered(items)
 
-    def _at(self, path: Path) -> list[Log | Found]:
+    def _at(self, path: Path) -> list[Item]:
         if not path.exists():
             raise ConvpersistError(f"{path} does not exist; give an agent's log, a handoff, or a folder of them")
         failures = len(self.reports[_PATHS].errors) if _PATHS in self.reports else 0
-        items: list[Log | Found] = []
+        items: list[Item] = []
         for file in _files(path, lambda error: self._report(_PATHS).errors.append(describe(error))):
             with self._guarded(_PATHS, file):
                 items += self._recognised(file)
@@ -136,7 +138,7 @@ class _Import:
             raise ConvpersistError(f"{path} holds no conversation of {', '.join(self._sources)}; check the path")
         return items
 
-    def _recognised(self, file: Path) -> Sequence[Log | Found]:
+    def _recognised(self, file: Path) -> Sequence[Item]:
         if found := adopting.recognise(self._repo, file, named=file in self._named):
             return [found] if found.source in self._sources else []
         failure = None
@@ -146,6 +148,10 @@ class _Import:
                     return logs
             except Exception as error:  # it may still be the next program's
                 failure = error
+        if json_files.SOURCE in self._sources and (
+            batch := restoring.recognise(self._repo, file, named=file in self._named)
+        ):
+            return [batch]
         if file in self._named or file.name.endswith((".jsonl", ".jsonl.zst")):
             with streams.opened(file) as stream:  # a reader does not claim a file that it cannot open
                 stream.read(1)
@@ -153,10 +159,14 @@ class _Import:
                 raise failure
         return []
 
-    def take(self, item: Log | Found) -> None:
+    def take(self, item: Item) -> None:
         if isinstance(item, Log):
             with self._guarded(item.program, item.paths[-1]):
                 self._capture(item, self._report(item.program))
+        elif isinstance(item, Batch):
+            with self._guarded(json_files.SOURCE, item.path):
+                for result in restoring.restore(self._repo, item, self._since, dry_run=bool(self._stage)):
+                    self._report(json_files.SOURCE).count(result)
         else:
             with self._guarded(item.source, item.path):
                 self._adopt(item, self._report(item.source))
@@ -206,11 +216,12 @@ class _Import:
             documents.edit(self._repo, path, lambda document: document.with_fields({"parent": parent.stem}))
 
 
-def _ordered(items: Sequence[Log | Found]) -> list[Log | Found]:
+def _ordered(items: Sequence[Item]) -> list[Item]:
     """Each once, and parents first as far as paths tell: a subagent's log lies beneath its parent's."""
     logs = {session_of(item): item for item in items if isinstance(item, Log)}
     others = {item.origin: item for item in items if isinstance(item, Found)}
-    return [*sorted(logs.values(), key=lambda log: len(log.paths[0].parts)), *others.values()]
+    batches = {item.path: item for item in items if isinstance(item, Batch)}
+    return [*sorted(logs.values(), key=lambda log: len(log.paths[0].parts)), *others.values(), *batches.values()]
 
 
 def _files(path: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
