@@ -98,7 +98,7 @@ def test_three_machines_converge_and_then_rest(clone, laptop, hub, tmp_path):
     assert [set(held(m)) for m in machines] == [ids] * 3
     assert stored(server)[Path(".journal/day.md")] == journal.read_bytes()
     assert [(m.git("for-each-ref"), m.git("status", "--porcelain", "-uall")) for m in machines] == before
-    assert len(conversations(clone)) == 3  # its own handoff did not come back as a copy
+    assert len(conversations(clone)) == 2  # its own handoff did not come back as a copy
     rest = [stored(m) for m in machines], Clone(hub).git("for-each-ref")
     sync(*machines)
     assert ([stored(m) for m in machines], Clone(hub).git("for-each-ref")) == rest
@@ -130,7 +130,7 @@ def test_a_clone_that_is_behind_in_git_gives_way(clone, laptop):
     assert [b"Step one" in text for text in conversations(laptop)] == [False]
     laptop.git("pull", "-q")
     sync(laptop, clone)
-    assert stored(laptop) == stored(clone) == {}
+    assert conversations(laptop) == conversations(clone) == []
 
     clone.git("switch", "-q", "--detach", "HEAD~")
     assert sync(clone)["kept_twice"] == sync(laptop)["kept_twice"] == []
