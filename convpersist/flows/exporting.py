@@ -118,11 +118,8 @@ def _entry(catalog: Catalog, conversation: Conversation, exported: dict[str, Con
     detail = show.detail(catalog, conversation)
     entry = Entry(**{name: getattr(detail, name) for name in show.Detail.__dataclass_fields__})
     # A file may have been written by hand, or before a pattern was added.
-    entry.topic, entry.summary, entry.metadata = (
-        redact(entry.topic),
-        redact(entry.summary),
-        redact.value(entry.metadata),
-    )
+    for name in ("topic", "summary", "agent", "author", "branch", "client", "metadata", "files"):
+        setattr(entry, name, redact.value(getattr(entry, name)))
     entry.sections = {redact(title): redact(text) for title, text in entry.sections.items()}
     entry.messages = [clean.message(message, redact) for message in detail.messages]
     if (own := list(show.own_messages(catalog, conversation))) != detail.messages:

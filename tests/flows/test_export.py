@@ -4,8 +4,9 @@ import os
 import pytest
 
 from convpersist import Store
+from tests import fake_secrets
 from tests.handwritten import refusal
-from tests.logs import install_shop
+from tests.logs import install_shop, snapshot
 from tests.support import Clone
 
 CHAT = [{"role": "user", "content": "Café?"}, {"role": "assistant", "content": "Oui.", "from_po": "saga"}]
@@ -131,3 +132,20 @@ def test_a_transcript_is_imported_with_all_its_parts(clone, other):
     assert other.run("import", made.path, "--no-embed").code == 0
     [found] = exported(other).values()
     assert [message["text"] for message in found["messages"]] == texts
+
+
+def test_a_secret_gets_neither_in_nor_out(clone):
+    secret = fake_secrets.token()
+    said = {"role": "user", "content": secret, "from_po": secret, "tool_calls": [{"input": secret}], "extra": secret}
+    chat = {"id": secret, "name": secret, "metadata": {"a": secret}, "other": secret, "messages": [said]}
+    clone.write("chat.json", json.dumps(chat))
+    assert take(clone, "chat.json") == (1, 0, 0, 0)
+    for name, data in snapshot(clone.private / "conversations").items():
+        assert secret.lower() not in (name + data.decode()).lower()
+    clone.write(
+        "docs/.conversations/old.md", f"---\ntopic: {secret}\nagent: {secret}\n---\n## Next Steps\n\n{secret}\n"
+    )
+    for format in ("json", "markdown"):
+        text = clone.run("export", "--format", format).out
+        assert "Next Steps" in text
+        assert secret not in text
