@@ -76,4 +76,5 @@ addEventListener("DOMContentLoaded", () => {
   setUpTheme(document.getElementById("theme"));
   const box = document.getElementById("filter");
   if (box) setUpFilter(box);
+  root.classList.add("ready");
 });

@@ -61,7 +61,7 @@ class Turn(NamedTuple):
 
     @property
     def tools(self) -> list[str]:
-        return [tool for tool, _ in Counter(call.tool for call in self.calls).most_common(4)]
+        return [tool for tool, _ in Counter(call.tool for call in self.calls if call.tool).most_common(4)]
 
 
 class Page(NamedTuple):
@@ -129,7 +129,7 @@ class Pages:
 
     def _calls(self, message: Message) -> Iterator[Call]:
         if message.role is Role.TOOL and (message.text or message.tool or not message.tool_results):
-            tool, failed = self.plain(message.tool) or "tool", message.outcome is Outcome.FAILED
+            tool, failed = self.plain(message.tool or message.sender), message.outcome is Outcome.FAILED
             yield Call(tool, self.plain(message.text), self.plain(message.output), failed)
         for kind, values in (("call", message.tool_calls), ("result", message.tool_results)):
             for value in values:
