@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 # Committed, so it names no path and is silent for a teammate without the tool. Codex stores its approval as a hash
 # of the handler: changing this line makes everyone approve again.
 HOOK_COMMAND = "command -v convpersist >/dev/null 2>&1 && convpersist hook || true"
+SERVER: Mapping[str, object] = {"command": "convpersist", "args": ["mcp"]}
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,16 @@ class Owned:
 
 
 @dataclass(frozen=True)
+class Server:
+    """Where a program looks for MCP servers, in a JSON or TOML file, and how it wants ours described."""
+
+    path: str
+    table: str = "mcpServers"
+    value: Mapping[str, object] = field(default_factory=lambda: SERVER)
+    approval: str = ""  # what only the person can do, beyond what the hooks need
+
+
+@dataclass(frozen=True)
 class Layout:
     """Paths are relative to the working tree or to the program's home; `~/` starts at the person's."""
 
@@ -52,6 +63,7 @@ class Layout:
     skills: str | None = None
     approvals: tuple[str, ...] = ()  # what only the person can do
     files: tuple[Owned, ...] = ()
+    server: Server | None = None
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,13 @@ def hook() -> None:
     agent.main([])
 
 
+def mcp() -> None:
+    """Serve the conversations to an MCP client, on stdin and stdout."""
+    from convpersist.mcp import server
+
+    server.serve()
+
+
 GROUPS: dict[str, list[Any]] = {
     "Set up": [setup.init, setup.uninstall, doctor.doctor, search.index],
     "Hand off": [handoff.save, handoff.checkpoint, handoff.check, handoff.resume, handoff.archive, handoff.reopen],
@@ -35,7 +42,7 @@ GROUPS: dict[str, list[Any]] = {
     "Threads": [threads.append, threads.edit, threads.tree, threads.log, threads.stats],
     "Move": [move.import_, move.export, move.share, sync.sync],
     "Keep safe": [review.lint, review.review, safety.repair, safety.forget],
-    "For programs": [hook],
+    "For programs": [hook, mcp],
 }
 
 

@@ -54,7 +54,7 @@ def test_init_wires_both_programs_when_none_is_found(clone, nothing_on_path):
     assert "convpersist resume ID" in read(clone, ".agents/skills/resume-conversation/SKILL.md")
     assert "No agent program was found" in report.notes[0]
     assert "not on the PATH" in report.warnings[0]
-    assert len(report.approvals) == 3
+    assert len(report.approvals) == 4
 
 
 @pytest.mark.parametrize(("sign", "program"), [("CLAUDE.md", "claude"), ("AGENTS.md", "codex"), (".codex/x", "codex")])

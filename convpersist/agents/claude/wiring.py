@@ -1,6 +1,6 @@
 """What `init` installs for Claude Code."""
 
-from convpersist.agents.needs import Layout, Settings, Wiring, hook_groups
+from convpersist.agents.needs import Layout, Server, Settings, Wiring, hook_groups
 
 _HOOKS = hook_groups(
     "SessionStart",
@@ -30,6 +30,7 @@ WIRING = Wiring(
         instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
         skills=".claude/skills",
         approvals=("start a new session and trust this folder when asked; hooks wait for that",),
+        server=Server(".mcp.json", approval="approve the MCP server convpersist when asked, or with /mcp"),
     ),
     user=Layout(settings=(Settings("settings.json", _HOOKS),), instructions=("CLAUDE.md",), skills="skills"),
 )

@@ -1,6 +1,6 @@
 """What `init` installs for Codex."""
 
-from convpersist.agents.needs import Layout, Settings, Wiring, hook_groups
+from convpersist.agents.needs import Layout, Server, Settings, Wiring, hook_groups
 
 _HOOKS = hook_groups(
     "SessionStart",
@@ -26,6 +26,7 @@ WIRING = Wiring(
         instructions=("AGENTS.md",),
         skills=".agents/skills",
         approvals=("start `codex` here and trust this project", _REVIEW),
+        server=Server(".codex/config.toml", "mcp_servers"),
     ),
     user=Layout(
         settings=(Settings("hooks.json", _HOOKS),),

@@ -1,6 +1,6 @@
 """What `init` installs for Cursor."""
 
-from convpersist.agents.needs import HOOK_COMMAND, Entry, Layout, Settings, Wiring
+from convpersist.agents.needs import HOOK_COMMAND, Entry, Layout, Server, Settings, Wiring
 
 # No `--program`, since Grok runs this file too.
 _HOOKS = tuple(
@@ -14,6 +14,10 @@ WIRING = Wiring(
     signs=(".cursor", ".cursorrules"),
     home=".cursor",
     home_variable=None,
-    project=Layout(settings=(Settings(".cursor/hooks.json", _HOOKS, defaults=_VERSION),), instructions=("AGENTS.md",)),
+    project=Layout(
+        settings=(Settings(".cursor/hooks.json", _HOOKS, defaults=_VERSION),),
+        instructions=("AGENTS.md",),
+        server=Server(".cursor/mcp.json", approval="enable the MCP server convpersist, if asked"),
+    ),
     user=Layout(settings=(Settings("hooks.json", _HOOKS, defaults=_VERSION),), instructions=()),
 )

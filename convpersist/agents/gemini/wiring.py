@@ -1,6 +1,6 @@
 """What `init` installs for Gemini CLI."""
 
-from convpersist.agents.needs import HOOK_COMMAND, Entry, Layout, Settings, Wiring
+from convpersist.agents.needs import HOOK_COMMAND, Entry, Layout, Server, Settings, Wiring
 
 _HANDLERS = [{"type": "command", "name": "convpersist", "command": HOOK_COMMAND}]
 # No SessionStart: on a resume and after /clear, what it says never reaches the model.
@@ -22,6 +22,7 @@ WIRING = Wiring(
         instructions=("GEMINI.md",),  # it does not read AGENTS.md
         skills=".agents/skills",
         approvals=("start `gemini` here and trust this folder; hooks wait for that",),
+        server=Server(".gemini/settings.json"),
     ),
     user=Layout(settings=(Settings("settings.json", _HOOKS),), instructions=("GEMINI.md",), skills="~/.agents/skills"),
 )

@@ -1,6 +1,6 @@
 """What `init` installs for Grok Build."""
 
-from convpersist.agents.needs import Layout, Settings, Wiring, hook_groups
+from convpersist.agents.needs import Layout, Server, Settings, Wiring, hook_groups
 
 _HOOKS = hook_groups(
     "SessionStart",  # its output is ignored, but it catches up on killed sessions
@@ -22,6 +22,7 @@ WIRING = Wiring(
         settings=(Settings(".grok/hooks/convpersist.json", _HOOKS),),
         instructions=("AGENTS.md",),
         approvals=("type /hooks-trust in this folder; until then the hooks are silently skipped",),
+        server=Server(".mcp.json"),  # it reads Claude Code's
     ),
     user=Layout(settings=(Settings("hooks/convpersist.json", _HOOKS),), instructions=()),
 )

@@ -1,6 +1,6 @@
 """What `init` installs for OpenCode."""
 
-from convpersist.agents.needs import Layout, Owned, Wiring
+from convpersist.agents.needs import Layout, Owned, Server, Wiring
 
 _TEMPLATE = "opencode-plugin.js.j2"
 
@@ -17,6 +17,7 @@ WIRING = Wiring(
         files=(Owned(".opencode/plugins/convpersist.js", _TEMPLATE),),
         instructions=("AGENTS.md", "CLAUDE.md", "AGENTS.md"),
         skills=".agents/skills",
+        server=Server("opencode.json", "mcp", {"type": "local", "command": ["convpersist", "mcp"]}),
     ),
     user=Layout(
         settings=(),

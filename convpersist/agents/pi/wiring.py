@@ -1,6 +1,6 @@
 """What `init` installs for pi."""
 
-from convpersist.agents.needs import Layout, Owned, Wiring
+from convpersist.agents.needs import SERVER, Layout, Owned, Server, Wiring
 from convpersist.agents.pi.hooks import SESSION_VARIABLE
 
 _TEMPLATE = "pi-extension.ts.j2"
@@ -19,6 +19,7 @@ WIRING = Wiring(
         instructions=_INSTRUCTIONS,
         skills=".agents/skills",
         approvals=("trust this project (`/trust`, or `pi --approve`); until then pi silently skips the extension",),
+        server=Server(".pi/mcp.json", value={**SERVER, "exposure": "direct"}),  # else only scripts reach the tools
     ),
     user=Layout(
         settings=(),

@@ -12,7 +12,7 @@ from convpersist.agents.reading import Project
 from convpersist.errors import ConvpersistError
 from convpersist.flows.doctor import approvals, latest
 from convpersist.flows.doctor.verdict import Check, Level, guarded
-from convpersist.flows.setup.edits import NotOurs, Unusable
+from convpersist.flows.setup.edits import NotOurs, Skipped, Unusable
 from convpersist.flows.setup.place import Place, peek
 from convpersist.flows.setup.targets import Target, Targets
 from convpersist.storage import sessions
@@ -52,6 +52,7 @@ def _program(repo: Repository, program: str, place: Place | None, here: Place, w
     if place:
         yield from guarded("hooks", _hooks(place, program))
         yield from guarded("instructions", _instructions(place, program))
+        yield from guarded("mcp", _server(place, program))
         yield from guarded("approval", approvals.check(repo, place, program, used=bool(logs), ran=bool(heard)))
         if program == "codex" and shutil.which("convpersist") and (logs or shutil.which("codex")):
             yield _login_shell()
@@ -112,14 +113,26 @@ def _hooks(place: Place, program: str) -> Iterator[Check]:
 
 
 def _instructions(place: Place, program: str) -> Iterator[Check]:
-    hooks = {target.path for target in Targets(place, undoing=True).hooks(program)}
-    targets = [target for target in Targets(place).of_program(program) if target.path not in hooks]
+    targets = list(Targets(place).guidance(program))
     faults = [(target, fault) for target in targets if (fault := _fault(place, target))]
     for target, fault in faults:
         lost = target.what == "instructions" and not _is_there(target)
         yield Check(target.what, Level.FAILURE if lost else Level.WARNING, fault, _init(place, program))
     if targets and not faults:
         yield Check("instructions", Level.OK, f"in {place.display(targets[0].path)}")
+
+
+def _server(place: Place, program: str) -> Iterator[Check]:
+    """Never a failure, since the hooks and commands work without it."""
+    for target in Targets(place).server(program):
+        name, text = place.display(target.path), peek(target.path)
+        try:
+            if target.edit.apply(text or None) == text:
+                yield Check("mcp", Level.OK, f"in {name}")
+            else:
+                yield Check("mcp", Level.WARNING, f"the server is missing from {name}", _init(place, program))
+        except Skipped as error:
+            yield Check("mcp", Level.WARNING, f"{name} {error}", "see that it starts `convpersist mcp`")
 
 
 def _login_shell() -> Check:

@@ -25,6 +25,10 @@ class Unusable(Exception):
     """The file cannot be edited as it is, so nothing may change. The message continues its name."""
 
 
+class Skipped(Exception):
+    """The file cannot take an edit that the rest works without. The message continues its name."""
+
+
 class NotOurs(Exception):
     """The file is the person's, and is left to them."""
 

@@ -30,7 +30,9 @@ def init(start: str | os.PathLike[str] = ".", *, programs: Iterable[str] = (), u
         for personal, exclusion in targets.exclusions(program):
             if not place.ignored(personal):
                 plan.apply(exclusion)
-        report.approvals += [f"{agents.wiring(program).title}: {step}" for step in place.layout(program).approvals]
+        layout = place.layout(program)
+        steps = filter(None, (*layout.approvals, layout.server.approval if layout.server else ""))
+        report.approvals += [f"{agents.wiring(program).title}: {step}" for step in steps]
     if place.repo:
         for target in (targets.readme(), *targets.packaging(), targets.merging()):
             plan.apply(target)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from convpersist.encoding import decode
 from convpersist.errors import ConvpersistError, describe
-from convpersist.flows.setup.edits import NotOurs, Unusable
+from convpersist.flows.setup.edits import NotOurs, Skipped, Unusable
 from convpersist.flows.setup.place import Place, real
 from convpersist.flows.setup.record import Record
 from convpersist.flows.setup.report import Change, Report
@@ -43,6 +43,8 @@ class Plan:
             file.after = self._edit(target, file.after, target.edit.apply)
         except NotOurs:
             self._report.notes.append(f"Kept your own {name}; delete it and run `convpersist init` to get ours.")
+        except Skipped as error:
+            self._warn(f"{name} {error}, so the {target.what} is left out; add `convpersist mcp` to it yourself")
 
     def undo(self, target: Target) -> None:
         if self.installed(target):

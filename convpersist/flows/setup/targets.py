@@ -10,6 +10,7 @@ from pathlib import Path
 
 from convpersist import agents
 from convpersist.flows import templates
+from convpersist.flows.setup import servers
 from convpersist.flows.setup.edits import HASH, MARKDOWN, SLASHES, Block, Edit, JsonEntries, OwnedFile, OwnedJson
 from convpersist.flows.setup.place import Place, peek, real
 
@@ -41,6 +42,14 @@ class Targets:
 
     def of_program(self, program: str) -> Iterator[Target]:
         yield from self.hooks(program)
+        yield from self.server(program)
+        yield from self.guidance(program)
+
+    def server(self, program: str) -> Iterator[Target]:
+        if server := self.place.layout(program).server:
+            yield Target(self.place.path(program, server.path), servers.edit(server), "MCP server")
+
+    def guidance(self, program: str) -> Iterator[Target]:
         layout = self.place.layout(program)
         snippet = Block(self._render("agent-snippet.md"), MARKDOWN)
         files = [self.place.path(program, name) for name in layout.instructions]

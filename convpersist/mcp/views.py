@@ -1,0 +1,44 @@
+"""How saved conversations read to a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from convpersist.document.fence import fenced
+from convpersist.document.text import one_line
+from convpersist.flows.plain import to_json
+from convpersist.mcp import replies
+from convpersist.model import Message
+
+if TYPE_CHECKING:
+    from convpersist.flows.show import Detail
+
+
+def cards(found: Iterable[Mapping[str, Any]]) -> str:
+    def entry(card: Mapping[str, Any]) -> str:
+        facts = ", ".join(card[key] for key in ("status", "author", "agent", "branch", "last_updated") if card[key])
+        gist = f"{card['section']}: {card['snippet']}" if "snippet" in card else card["summary"]
+        lines = (f"{card['topic']} ({facts})", f"id: {card['id']}", gist)
+        return "- " + "\n  ".join(one_line(line) for line in lines if line)
+
+    return fenced("\n".join(map(entry, found)))
+
+
+def page(found: Detail, number: int) -> tuple[str, dict[str, int]]:
+    """The sections come first, and then the messages."""
+    facts = (f"{key}: {one_line(value)}" for key, value in replies.card(found).items() if value)
+    blocks = ["\n".join(facts), *(f"## {title}\n\n{text}" for title, text in found.sections.items())]
+    if found.metadata:
+        blocks.append(f"## Metadata\n\n{to_json(found.metadata, None)}")
+    if found.messages:
+        blocks += ["## Messages", *map(_message, found.messages)]
+    text, place = replies.paged("\n\n".join(blocks), number)
+    return fenced(text) + replies.onward(place), place
+
+
+def _message(message: Message) -> str:
+    m = message
+    marks = (m.label or m.role, m.tool, m.sender, m.time, m.outcome, "rewound" * m.abandoned)
+    calls = (to_json(item, None) for item in (*m.tool_calls, *m.tool_results))
+    return "\n".join(filter(None, (f"### {', '.join(filter(None, marks))}", m.text, m.output, *calls)))
