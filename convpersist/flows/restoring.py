@@ -19,13 +19,15 @@ from convpersist.flows import exporting, json_files, show
 from convpersist.flows.capture import Result
 from convpersist.flows.json_files import Given
 from convpersist.flows.plain import to_json
+from convpersist.flows.sync import names
 from convpersist.index.catalog import Catalog
 from convpersist.model import Conversation, Kind, Label, Message
 from convpersist.storage import documents, folders, journal, threads
 from convpersist.storage.repository import Repository
 from convpersist.storage.tombstones import Forgotten
 
-_UNFIT = r'(?i)[/\\:*?"<>|]|^[ -]|[ .]$|\.(?:md|markdown|parts)$|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)'
+# A file may be named so, but it could not be given as an ID.
+_UNFIT = r"(?i)/|^[ -]| $|\.(?:md|markdown)$"
 _DESCRIBING = ("topic", "summary", "agent", "created", "thread")
 
 
@@ -95,7 +97,7 @@ class _Restoring:
                 return "", hash, Result.EMPTY
         stem = slug(self._redact(given.id), 80)
         made = folders.new_id(new.created or "", new.agent, stem or new.topic, (), hash[:8])
-        candidates = [given.id, f"{given.id[:150]}-{hash[:8]}"] if self._is_fit(given.id) else [made]
+        candidates = [given.id, f"{stem or 'conversation'}-{hash[:8]}"] if self._is_fit(given.id) else [made]
         session = new.session if new.kind is Kind.TRANSCRIPT else None
         for id in (*candidates, f"{made}{hash[8:]}"):
             if self._forgotten.conversation(id, session):
@@ -109,8 +111,8 @@ class _Restoring:
 
     def _is_fit(self, id: str) -> bool:
         """To name a file in the store's own folder, on any system."""
-        is_plain = id.isprintable() and 0 < len(id.encode()) <= 200 and not re.search(_UNFIT, id)
-        return is_plain and folders.is_conversation(f"{id}.md") and self._redact(id) == id
+        is_plain = len(id) < 200 and names.is_valid(f"{names.LOCAL}{id}.md") and not re.search(_UNFIT, id)
+        return is_plain and self._redact(id) == id
 
     def _holds(self, id: str, given: Given, hash: str) -> bool:
         """Whether the conversation with this id is the given one, which may have gone on since."""
