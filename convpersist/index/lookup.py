@@ -34,8 +34,12 @@ def resolve(catalog: Catalog, reference: str, *, prefer: Kind = Kind.HANDOFF) ->
         if candidates := catalog.select(where, value, limit=1000):
             if "session" in where and len({candidate.session for candidate in candidates}) == 1:
                 return next((candidate for candidate in candidates if candidate.kind is prefer), candidates[0])
-            # A handoff and its own transcript often share their words, and are not a real choice.
-            listed = catalog.select(f"{where} AND NOT {COVERED}", value, limit=1000) if candidates[1:] else []
+            # A handoff shares its words with its own transcript and with a claim on it, which is no real choice.
+            listed = (
+                catalog.select(f"{where} AND NOT {COVERED} AND c.kind != 'claim'", value, limit=1000)
+                if candidates[1:]
+                else []
+            )
             return _only(text, listed or candidates)
     for (problem,) in catalog.rows("SELECT problem FROM copies WHERE id = ? AND problem IS NOT NULL", name):
         raise ConvpersistError(problem)

@@ -134,7 +134,7 @@ def test_a_clone_that_is_behind_in_git_gives_way(clone, laptop):
 
     clone.git("switch", "-q", "--detach", "HEAD~")
     assert sync(clone)["kept_twice"] == sync(laptop)["kept_twice"] == []
-    assert stored(laptop) == {} and clone.json("repair")["problems"] == []
+    assert conversations(laptop) == [] and clone.json("repair")["problems"] == []
 
 
 def test_a_teammate_gets_nothing_local_and_the_claim_comes_back(clone, laptop, hub, tmp_path):
