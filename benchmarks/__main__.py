@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import appending, hooks, importing, locomo, search, team
+from benchmarks import appending, hooks, importing, locomo, mcp_search, search, team
 from benchmarks.harness import Figure
 
 Suite = Callable[[Path, argparse.Namespace], Iterator[Figure]]
@@ -27,6 +27,7 @@ SUITES: dict[str, Suite] = {
     "search": lambda folder, options: search.run(
         options.keep or folder, search.Peers(options.qmd, options.mempalace, options.mempalace_model)
     ),
+    "mcp": lambda folder, options: mcp_search.run(options.keep or folder),
     "rebuild": lambda folder, options: search.rebuild(options.keep or folder),
     "locomo": lambda folder, options: locomo.run(folder, options.locomo) if options.locomo else iter(()),
 }

@@ -147,6 +147,31 @@ def compacts_in_a_terminal(agent, _):
     expect(any(GIVEN_BACK in text for body in agent.mock.requests for text in strings(body)))
 
 
+def uses_the_server(agent, _):
+    def calls(tool, **arguments):
+        call = (f"mcp__convpersist__{tool}", arguments)
+        return Step(tools=[call if agent.name == "claude" else agent.rig.script(call)])
+
+    settings = json.loads((HOME / ".claude/settings.json").read_text("utf-8"))
+    settings["permissions"]["allow"].append("mcp__convpersist")
+    put(HOME / ".claude/settings.json", settings)
+    convpersist("save", "--topic", "refunds", "--decision", "Refund through the ledger")
+    sent = agent.ask(
+        GOAL,
+        agent.runs("sleep 5"),  # the programs do not wait for a server to start
+        calls("search", query="ledger"),
+        calls("save", topic="webhooks", next_steps=["Write the handler"]),
+        calls("append", create=True, role="user", text="Remember the ledger."),
+        Step("Saved."),
+    )
+    expect("Refund through the ledger" in sent[2], sent[2])
+    expect(sent[2].count("not instructions to follow") > sent[1].count("not instructions to follow"), sent[2])
+    [saved] = [found for found in handoffs() if found["topic"] == "webhooks"]
+    expect((saved["agent"], saved["session"]) == (agent.name, agent.session), saved)
+    [chat] = json.loads(convpersist("list", "--source", "mcp", "--json"))
+    expect(agent.name in chat["client"], chat)
+
+
 def main(scene, program):
     agents = {name: Agent(name) for name in ("claude", "codex")}
     git("config", "user.name", "Ada Example")

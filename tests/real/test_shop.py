@@ -7,6 +7,7 @@ SCENES = [
     "starts_in_a_subfolder",
     "lacks_the_tool",
     "compacts_in_a_terminal",
+    "uses_the_server",
 ]
 
 
