@@ -126,7 +126,7 @@ def _meaning(passages: Table, text: str, warnings: list[str]) -> Callable[[sqlit
         warnings.append(f"these are keyword results only: {error}")
         return None
     vector, is_gibberish = loaded.query(text), loaded.is_gibberish(text)
-    return lambda connection: Meaning(vectors.similarities(connection, model, vector), is_gibberish)
+    return lambda connection: Meaning(*vectors.similarities(connection, model, vector), is_gibberish)
 
 
 def _owners(catalog: Catalog, where: Condition) -> dict[str, str]:

@@ -99,12 +99,15 @@ class Matches:
             rows = self._connection.execute(sql, (found.expression, chosen)).fetchall() if found.counts else []
             # FTS5 gives a word that is in half of the passages no weight at all, so only its frequency part is used.
             typical = sorted(score for _, score in rows)[len(rows) // 2] if rows else 1
-            own = {row >> NUMBER_SHIFT: min(score / typical, 2) * _SORT_WEIGHTS[row & 3] for row, score in rows}
+            own = {
+                row >> NUMBER_SHIFT: (share if (share := score / typical) < 2 else 2) * _SORT_WEIGHTS[row & 3]
+                for row, score in rows
+            }
             if dated or not found.term.is_date:
                 matched.update(own)
-            for place in {place + step for place in own for step in (-1, 0, 1)}:
-                beside = max(own.get(place - 1, 0), own.get(place + 1, 0))
-                totals[place] += found.rarity * max(own.get(place, 0), _NEIGHBOUR * beside)
+            rarity = found.rarity
+            for place, score in _with_neighbours(own).items():
+                totals[place] += rarity * score
         for row, bonus in self._close_pairs(chosen):
             totals[row >> NUMBER_SHIFT] += bonus * _SORT_WEIGHTS[row & 3]
         scores: dict[int, dict[int, float]] = defaultdict(dict)
@@ -121,6 +124,19 @@ class Matches:
             near = f'text: NEAR("{_spelling(first.term)}" "{_spelling(second.term)}", {_CLOSE})'
             for (row,) in self._connection.execute(f"SELECT rowid {_AMONG}", (near, chosen)):
                 yield row, _PAIR_WEIGHT * (first.rarity + second.rarity)
+
+
+def _with_neighbours(own: dict[int, float]) -> dict[int, float]:
+    """For each place, its own score or a share of a neighbour's, whichever is more."""
+    best = own.copy()
+    known = best.get
+    for place, score in own.items():
+        share = _NEIGHBOUR * score
+        if share > known(place - 1, 0):
+            best[place - 1] = share
+        if share > known(place + 1, 0):
+            best[place + 1] = share
+    return best
 
 
 def _spelling(term: Term) -> str:

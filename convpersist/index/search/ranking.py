@@ -27,6 +27,7 @@ _PEERS = 5
 
 class Meaning(NamedTuple):
     cosines: Mapping[int, Any]  # by unit, an array with one for each embedded passage
+    peaks: Mapping[int, float]  # the highest of each
     is_gibberish: bool
 
 
@@ -59,7 +60,7 @@ def rank(
     if meaning is None:
         scores = matches.passages(candidates)
         return [_ranked(units[unit], matches.whole[unit], scores.get(unit, {})) for unit in candidates]
-    peaks = {unit: float(meaning.cosines[unit].max()) for unit in allowed & meaning.cosines.keys()}
+    peaks = {unit: meaning.peaks[unit] for unit in allowed & meaning.cosines.keys()}
     nearest = heapq.nlargest(count // 2, peaks, key=lambda unit: (peaks[unit], units[unit].key))
     pool = candidates.union(nearest)
     scores = matches.passages(pool & worded) if worded else {}

@@ -5,8 +5,9 @@ They are common to all worktrees. For scanning, each unit also has its own packe
 
 from __future__ import annotations
 
+import itertools
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from convpersist.index.database import Damaged, Database, transaction
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 _SCHEMA = "CREATE TABLE vectors (model TEXT, key BLOB, vector BLOB, PRIMARY KEY (model, key)) WITHOUT ROWID"
 _BATCH = 64  # passages between two commits: what an interruption can cost
 _GROUP = 512
-_SCAN_ROWS = 8192
+_SCAN_UNITS = 16  # as floats, their vectors stay in the processor's cache
+_KEPT_BYTES = 32 * 2**20
 
 
 class Coverage(NamedTuple):
@@ -146,29 +148,54 @@ class Vectors:
         self._database.vacuum()
 
 
-def similarities(
-    connection: sqlite3.Connection, model: Model, query: NDArray[np.float32]
-) -> dict[int, NDArray[np.float32]]:
-    """The cosine between the query and each passage, by unit. The matrices are never all in memory."""
+class _Slab(NamedTuple):
+    """The matrices of a few units, end to end."""
+
+    rows: dict[int, int]  # how many each unit has
+    matrix: NDArray[np.int8]
+
+
+# The slabs of the latest scan, under what they were made from, so that a server need not read them again.
+_kept: dict[tuple[object, ...], list[_Slab]] = {}
+
+
+def _slabs(connection: sqlite3.Connection, model: Model, width: int) -> Iterable[_Slab]:
+    sql = """SELECT total(embedded), group_concat(unit || ' ' || embedded || ' ' || stamp || ' ' || key) FROM units
+        WHERE unit IN (SELECT unit FROM matrices WHERE model = ?)"""
+    rows, files = connection.execute(sql, (model.key,)).fetchone()
+    if rows * width > _KEPT_BYTES:
+        return _read_slabs(connection, model, width)
+    if (slabs := _kept.get((model, files))) is None:
+        slabs = list(_read_slabs(connection, model, width))
+        _kept.clear()
+        _kept[model, files] = slabs
+    return slabs
+
+
+def _read_slabs(connection: sqlite3.Connection, model: Model, width: int) -> Iterator[_Slab]:
     import numpy as np
 
-    found: dict[int, NDArray[np.float32]] = {}
-    batch: list[tuple[int, bytes]] = []
-
-    def score() -> None:
-        if any(not isinstance(blob, bytes) or len(blob) % len(query) for _, blob in batch):
+    found = connection.execute("SELECT unit, vectors FROM matrices WHERE model = ?", (model.key,))
+    while batch := found.fetchmany(_SCAN_UNITS):
+        if any(not isinstance(blob, bytes) or not blob or len(blob) % width for _, blob in batch):
             raise Damaged
-        matrix = np.frombuffer(b"".join(blob for _, blob in batch), np.int8).reshape(-1, len(query))
-        cosines, start = np.einsum("ij,j->i", matrix.astype(np.float32), query / embedder.SCALE), 0
-        for unit, blob in batch:
-            found[unit] = cosines[start : (start := start + len(blob) // len(query))]
-        batch.clear()
+        matrix = np.frombuffer(b"".join(blob for _, blob in batch), np.int8).reshape(-1, width)
+        yield _Slab({unit: len(blob) // width for unit, blob in batch}, matrix)
 
-    size = 0
-    for row in connection.execute("SELECT unit, vectors FROM matrices WHERE model = ?", (model.key,)):
-        batch.append(row)
-        if (size := size + len(row[1])) > _SCAN_ROWS * len(query):
-            score()
-            size = 0
-    score()
-    return found
+
+def similarities(
+    connection: sqlite3.Connection, model: Model, query: NDArray[np.float32]
+) -> tuple[dict[int, NDArray[np.float32]], dict[int, float]]:
+    """By unit, the cosine between the query and each passage, and the highest."""
+    import numpy as np
+
+    scaled, scored = query / embedder.SCALE, []
+    rows: dict[int, int] = {}
+    for slab in _slabs(connection, model, len(query)):
+        scored.append(np.einsum("ij,j->i", slab.matrix.astype(np.float32), scaled))
+        rows |= slab.rows
+    if not rows:
+        return {}, {}
+    cosines, edges = np.concatenate(scored), [0, *itertools.accumulate(rows.values())]
+    by_unit = {unit: cosines[start:end] for unit, (start, end) in zip(rows, itertools.pairwise(edges), strict=True)}
+    return by_unit, dict(zip(rows, np.maximum.reduceat(cosines, edges[:-1]).tolist(), strict=True))
