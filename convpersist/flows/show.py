@@ -30,12 +30,16 @@ def document_of(catalog: Catalog, conversation: Conversation) -> Document:
 
 
 def own_messages(catalog: Catalog, conversation: Conversation) -> Iterator[Message]:
-    """From all of its copies, each message once."""
+    return messages_in(catalog, (copy for copy in catalog.copies(conversation.id) if copy.counts))
+
+
+def messages_in(catalog: Catalog, found: Iterable[copies.Copy]) -> Iterator[Message]:
+    """Each message once, however many of the copies have it."""
     seen: set[tuple[str, str]] = set()
-    for copy in catalog.copies(conversation.id):
-        found = list(copies.messages(catalog.repo, copy)) if copy.counts else []
-        yield from (message for message in found if (message.id, message.text) not in seen)
-        seen.update((message.id, message.text) for message in found)
+    for copy in found:
+        said = list(copies.messages(catalog.repo, copy))
+        yield from (message for message in said if (message.id, message.text) not in seen)
+        seen.update((message.id, message.text) for message in said)
 
 
 def visible(found: Iterable[Message]) -> list[Message]:

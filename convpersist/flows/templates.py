@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 
-from jinja2 import FunctionLoader, StrictUndefined
+from jinja2 import FunctionLoader, StrictUndefined, select_autoescape
 from jinja2.sandbox import SandboxedEnvironment
 
 from convpersist.encoding import decode
@@ -17,7 +18,10 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 BUILT_IN = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
 
 
-def render(repo: Repository | None, name: str, /, **values: object) -> str:
+@functools.lru_cache(maxsize=2)
+def _environment(repo: Repository | None) -> SandboxedEnvironment:
+    """A `Repository` lasts for one operation, so a template is compiled once in it, and an edit shows in the next."""
+
     def source(wanted: str) -> str | None:
         override = repo.root / OVERRIDES / wanted if repo else None
         if repo and override and override.is_file() and repo.holds(override):
@@ -27,15 +31,18 @@ def render(repo: Repository | None, name: str, /, **values: object) -> str:
         return built_in.read_text(encoding="utf-8") if found else None
 
     # Sandboxed, because an override arrives by pull request.
-    environment = SandboxedEnvironment(
+    return SandboxedEnvironment(
         loader=FunctionLoader(source),
-        autoescape=name.endswith(".html"),
+        autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+def render(repo: Repository | None, name: str, /, **values: object) -> str:
     try:
-        return environment.get_template(name).render(values)
+        return _environment(repo).get_template(name).render(values)
     except Exception as error:  # an override is a small program, and can fail in any way
         raise ConvpersistError(f"template {name} failed ({error}); correct or remove it in {OVERRIDES}/") from None

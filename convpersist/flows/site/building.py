@@ -17,9 +17,6 @@ from convpersist.index.catalog import Catalog
 from convpersist.model import Conversation, Status
 from convpersist.storage.repository import Repository
 
-# Each render compiles the templates, which takes longer than filling in a page.
-_PAGES_PER_RENDER = 50
-
 
 def build(catalog: Catalog, conversations: list[Conversation], folder: Path, *, local: bool) -> Path:
     """Write the site, and get its index page. Without `local`, only what teammates can read is in it."""
@@ -33,12 +30,9 @@ def build(catalog: Catalog, conversations: list[Conversation], folder: Path, *, 
     names = [card.path for card in cards.values()]
     output.check(folder, [output.INDEX, *names])
     frame = {"project": pages.plain(repo.root.name), "local": local, **_assets(repo)}
-    for start in range(0, len(newest), _PAGES_PER_RENDER):
-        batch = [pages.page(c, cards[c.id], family.around(c.id)) for c in newest[start : start + _PAGES_PER_RENDER]]
-        rendered: list[str] = []
-        templates.render(repo, "site/batch.html", pages=batch, keep=rendered.append, **frame)
-        for page, html in zip(batch, rendered, strict=True):
-            output.write(folder, page.card.path, html)
+    for conversation in newest:
+        page = pages.page(conversation, cards[conversation.id], family.around(conversation.id))
+        output.write(folder, page.card.path, templates.render(repo, "site/conversation.html", page=page, **frame))
     columns = {status: [card for card in cards.values() if card.status is status] for status in Status}
     board = templates.render(repo, "site/board.html", columns=columns, total=len(cards), **frame)
     output.write(folder, output.INDEX, board)

@@ -39,9 +39,6 @@ class Reach:
             return show.messages(self._catalog, conversation)
         said: list[Message] = []
         for source in filter(None, (self.transcript(conversation), conversation)):
-            seen: set[tuple[str, str]] = set()
-            for number, copy in enumerate(self._copies(source.id)):
-                found = list(copies.messages(self._catalog.repo, copy)) if copy.counts or not number else []
-                said += (message for message in found if (message.id, message.text) not in seen)
-                seen.update((message.id, message.text) for message in found)
+            first, *others = self._copies(source.id)
+            said += show.messages_in(self._catalog, [first, *(copy for copy in others if copy.counts)])
         return show.visible(said)
