@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 
 from benchmarks import corpus
 from benchmarks.harness import CONVPERSIST, Figure, Scratch
-from benchmarks.search import SMALL, _embedded, _repeat
+from benchmarks.search import SMALL, embedded_corpus, repeat
 
 _ROUNDS = 7
 
@@ -36,7 +36,7 @@ async def _medians(scratch: Scratch, query: str) -> tuple[float, float]:
 
 
 def run(folder: Path) -> Iterator[Figure]:
-    scratch = _embedded(folder / "embedded", _repeat)
+    scratch = embedded_corpus(folder / "embedded", repeat)
     scratch.run(CONVPERSIST, "index")
     for kind, query in corpus.queries().items():
         served, command = anyio.run(_medians, scratch, query)

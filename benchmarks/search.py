@@ -66,7 +66,7 @@ def _search(scratch: Scratch, query: str, mode: str) -> Case:
     return Case(scratch, (CONVPERSIST, "search", "--mode", mode, query), expect="claude-note")
 
 
-def _embedded(folder: Path, grow: Callable[[Path], None]) -> Scratch:
+def embedded_corpus(folder: Path, grow: Callable[[Path], None]) -> Scratch:
     """A few embedded conversations, to which `grow` adds the rest."""
     scratch = _repository(folder, _FEW)
     if len(list(scratch.shared.iterdir())) == _FEW:
@@ -75,7 +75,7 @@ def _embedded(folder: Path, grow: Callable[[Path], None]) -> Scratch:
     return scratch
 
 
-def _repeat(shared: Path) -> None:
+def repeat(shared: Path) -> None:
     """Copies have as many vectors to scan as other text would, and need no embedding."""
     for file in list(shared.iterdir()):
         for number in range(1, SMALL // _FEW):
@@ -84,9 +84,9 @@ def _repeat(shared: Path) -> None:
 
 def run(folder: Path, peers: Peers) -> Iterator[Figure]:
     small, large = (_repository(folder / str(size), size) for size in (SMALL, LARGE))
-    embedded = _embedded(folder / "embedded", _repeat)
+    embedded = embedded_corpus(folder / "embedded", repeat)
     embedded.run(CONVPERSIST, "index")
-    backlog = _embedded(folder / "backlog", lambda shared: corpus.handoffs(shared, SMALL - _FEW, seed=1))
+    backlog = embedded_corpus(folder / "backlog", lambda shared: corpus.handoffs(shared, SMALL - _FEW, seed=1))
     searches: dict[str, tuple[Scratch, tuple[str, ...]]] = {}
     if peers.qmd:
         searches["qmd"] = _qmd(folder / "qmd", peers.qmd)

@@ -6,6 +6,7 @@ A *place* is the dict in a cursor's state that says how far one file has been re
 from __future__ import annotations
 
 import json
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -119,6 +120,16 @@ def rows(path: Path, place: Row, cursor: Cursor, skip: Skip | None = None) -> It
         if bad:
             more = f", and {bad - 1} more like it" * (bad > 1)
             cursor.problems.append(f"{path}: skipped line {first_bad}, which is too long or not a JSON object{more}")
+
+
+def listed(folder: Path, problems: list[str]) -> list[Path]:
+    try:
+        return [folder / name for name in sorted(os.listdir(folder))]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        problems.append(unreadable(folder, error))
+        return []
 
 
 def version(*paths: Path) -> str:

@@ -80,16 +80,6 @@ def home(variable: str, default: str) -> Path:
     return Path(os.path.expanduser(os.environ.get(variable) or default))
 
 
-def listed(folder: Path, problems: list[str]) -> list[Path]:
-    try:
-        return [folder / name for name in sorted(os.listdir(folder))]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        problems.append(jsonl.unreadable(folder, error))
-        return []
-
-
 def beside(path: Path) -> bytes:
     """A small file that describes a log. The log is worth reading without it."""
     try:

@@ -21,7 +21,7 @@ _HOUSEKEEPERS = ("acompact-", "aprompt_suggestion-")
 def find(project: Project, problems: list[str]) -> Iterator[Log]:
     # A folder's name is a lossy form of the launch directory, so only the headers can tell whose logs it holds.
     logs: dict[str, Log] = {}
-    for folder in _entries(_projects(), problems):
+    for folder in jsonl.listed(_projects(), problems):
         for log in _in_folder(folder, project, problems):
             twin = logs.setdefault(log.session_id, log)
             if _size(log) > _size(twin):  # a moved project leaves an older copy behind
@@ -30,7 +30,7 @@ def find(project: Project, problems: list[str]) -> Iterator[Log]:
 
 
 def locate(session_id: str, project: Project) -> Log | None:
-    folders = _entries(_projects(), []) if session_id.replace("-", "").isalnum() else []
+    folders = jsonl.listed(_projects(), []) if session_id.replace("-", "").isalnum() else []
     logs = [log for folder in folders for log in at(folder / f"{session_id}.jsonl")]
     ours = [log for log in logs if log.session_id == session_id and project.root_of(log.cwd)]
     if ours:
@@ -85,16 +85,6 @@ def _projects() -> Path:
     return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), "projects")
 
 
-def _entries(folder: Path, problems: list[str]) -> list[Path]:
-    try:
-        return [folder / name for name in sorted(os.listdir(folder))]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        problems.append(jsonl.unreadable(folder, error))
-        return []
-
-
 def _in_folder(folder: Path, project: Project, problems: list[str]) -> Iterator[Log]:
     def logs(paths: list[Path]) -> Iterator[Log]:
         for path in paths:
@@ -104,7 +94,7 @@ def _in_folder(folder: Path, project: Project, problems: list[str]) -> Iterator[
             except OSError as error:
                 problems.append(jsonl.unreadable(path, error))
 
-    entries = _entries(folder, problems)
+    entries = jsonl.listed(folder, problems)
     sessions = {log.paths[0].stem: log for log in logs(entries)}
     ours = {stem: log for stem, log in sessions.items() if project.root_of(log.cwd)}
     yield from ours.values()

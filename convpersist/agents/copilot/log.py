@@ -9,8 +9,9 @@ from pathlib import Path
 from convpersist.agents import jsonl
 from convpersist.agents.copilot.events import Events
 from convpersist.agents.fields import Row, mapping, string
+from convpersist.agents.jsonl import listed
 from convpersist.agents.reading import Amend, Cursor, Facts, Log, Project, Record, Rewind
-from convpersist.agents.retelling import beside, home, listed, moment
+from convpersist.agents.retelling import beside, home, moment
 from convpersist.agents.state import TURNS
 from convpersist.model import Role, Thread
 

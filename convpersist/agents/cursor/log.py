@@ -10,8 +10,9 @@ from pathlib import Path
 from convpersist.agents import jsonl, streams
 from convpersist.agents.cursor.turns import Turns
 from convpersist.agents.fields import Row, mapping
+from convpersist.agents.jsonl import listed
 from convpersist.agents.reading import Cursor, Facts, Log, Project, Record
-from convpersist.agents.retelling import home, listed
+from convpersist.agents.retelling import home
 from convpersist.model import Thread
 
 _TRANSCRIPTS = "agent-transcripts"

@@ -40,7 +40,7 @@ def at(path: Path) -> list[Log]:
     session_id, path = string(header["sessionId"]), path.absolute()
     folder = next((parent.parent for parent in path.parents[:2] if parent.name == "chats"), None)
     cwd = (folder and _marked(folder)) or _unhashed(string(header.get("projectHash")), [os.getcwd()])
-    beside = retelling.listed(path.parent, []) if folder else []
+    beside = jsonl.listed(path.parent, []) if folder else []
     twins = [other for other in beside if _is_chat(other) and other.stem.endswith(session_id[:_SHORT_ID])]
     return [log for log in _logs(((file, cwd) for file in {path, *twins}), []) if log.session_id == session_id]
 
@@ -69,12 +69,12 @@ def _home() -> Path:
 
 
 def _files(project: Project, problems: list[str]) -> Iterator[tuple[Path, str | None]]:
-    for folder in retelling.listed(_home() / "tmp", problems):
+    for folder in jsonl.listed(_home() / "tmp", problems):
         cwd = _marked(folder) or _unhashed(folder.name, project.roots)
         if cwd and not project.root_of(cwd):
             continue
-        for entry in retelling.listed(folder / "chats", problems):
-            for path in filter(_is_chat, [entry] if entry.suffix else retelling.listed(entry, problems)):
+        for entry in jsonl.listed(folder / "chats", problems):
+            for path in filter(_is_chat, [entry] if entry.suffix else jsonl.listed(entry, problems)):
                 if where := cwd or _by_header(path, project):
                     yield path, where
 
@@ -139,6 +139,6 @@ def _unhashed(wanted: str, roots: Iterable[str]) -> str | None:
         return None
     from hashlib import sha256
 
-    near = [str(path) for root in map(Path, roots) for path in (root, *root.parents, *retelling.listed(root, []))]
+    near = [str(path) for root in map(Path, roots) for path in (root, *root.parents, *jsonl.listed(root, []))]
     likely = (*roots, *near, *_registered())
     return next((path for path in likely if sha256(path.encode("utf-8", "replace")).hexdigest() == wanted), None)

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from convpersist.agents import jsonl
 from convpersist.agents.fields import Row, mapping, string, texts
+from convpersist.agents.jsonl import listed
 from convpersist.agents.kiro import tables
 from convpersist.agents.kiro.turns import Turns
 from convpersist.agents.reading import Cursor, Facts, Log, Project, Record
-from convpersist.agents.retelling import described, home, listed, moment
+from convpersist.agents.retelling import described, home, moment
 from convpersist.model import Label, Role, Thread
 
 _MESSAGES = "messages.jsonl"

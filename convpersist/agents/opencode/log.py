@@ -103,10 +103,10 @@ def _stores(problems: list[str], only: str | None) -> Iterator[Path]:
     """Databases come first, because the move to one leaves the old files behind."""
     folder = retelling.home("XDG_DATA_HOME", "~/.local/share") / "opencode"
     chosen = folder / os.path.expanduser(os.environ.get("OPENCODE_DB") or "opencode.db")
-    channels = [path for path in retelling.listed(folder, problems) if path.match("opencode-*.db")]
+    channels = [path for path in jsonl.listed(folder, problems) if path.match("opencode-*.db")]
     yield from filter(os.path.isfile, dict.fromkeys((chosen, folder / "opencode.db", *channels)))
-    for group in retelling.listed(folder / "storage" / "session", problems):
-        paths = retelling.listed(group, problems)
+    for group in jsonl.listed(folder / "storage" / "session", problems):
+        paths = jsonl.listed(group, problems)
         yield from (path for path in paths if path.suffix == ".json" and only in (None, path.stem))
 
 

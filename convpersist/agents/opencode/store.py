@@ -112,7 +112,7 @@ class Files:
 
     def sessions(self, only: str | None = None) -> list[Session]:
         if only is None:
-            rows = [retelling.described(path) for path in retelling.listed(self._path.parent, [])]
+            rows = [retelling.described(path) for path in jsonl.listed(self._path.parent, [])]
         else:
             rows = [_object(self._path)]
         return [
@@ -147,7 +147,7 @@ class Files:
     def _files(self, kind: str, owner: str) -> list[Path]:
         if not owner.replace("_", "").replace("-", "").isalnum():
             return []
-        paths = retelling.listed(self._storage / kind / owner, self._problems)
+        paths = jsonl.listed(self._storage / kind / owner, self._problems)
         return [path for path in paths if path.suffix == ".json"]
 
     def _rows(self, kind: str, owner: str) -> Iterator[tuple[str, Row]]:

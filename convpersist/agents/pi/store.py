@@ -88,7 +88,7 @@ def _folders(program: str, project: Project) -> list[Path]:
 
 
 def _files(folder: Path, problems: list[str], depth: int = 4) -> Iterator[Path]:
-    for path in retelling.listed(folder, problems):
+    for path in jsonl.listed(folder, problems):
         if path.suffix == ".jsonl":
             yield path
         elif depth:
