@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import gc
-import io
 import os
 import sys
 from collections.abc import Callable
@@ -13,7 +12,21 @@ from typing import Annotated, Any
 import typer
 
 from convpersist import __version__
-from convpersist.cli import doctor, find, handoff, move, notes, output, review, safety, search, setup, sync, threads
+from convpersist.cli import (
+    doctor,
+    find,
+    handoff,
+    move,
+    notes,
+    output,
+    review,
+    safety,
+    search,
+    setup,
+    sync,
+    terminal,
+    threads,
+)
 from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError, describe
 
@@ -97,10 +110,10 @@ def build(only: str | None = None) -> typer.Typer:
 def main() -> None:
     # A command makes many small objects and hardly any cycles, and looking for those is a tenth of a search.
     gc.set_threshold(200_000)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    terminal.set_encodings()
+    arguments = [terminal.as_typed(argument) for argument in sys.argv[1:]]
     try:
-        build(next(iter(sys.argv[1:]), None))(prog_name="convpersist")
+        # On Windows the parser would expand `*`, `~` and `%NAME%` in a query or a summary.
+        build(next(iter(arguments), None))(arguments, prog_name="convpersist", windows_expand_args=False)
     finally:
         gc.freeze()  # spares the collection at exit

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,7 +25,8 @@ Maybe = str | None
 
 def append(
     id: Annotated[Maybe, typer.Argument(metavar="[ID]", help="Without it: --new, or the latest of --agent.")] = None,
-    text: Annotated[Maybe, typer.Option(help="The message; - is stdin.")] = None,
+    words: Annotated[Maybe, typer.Argument(metavar="[TEXT]", help="The message; - is stdin, as is none.")] = None,
+    text: Annotated[Maybe, typer.Option("--text", "--content", help="The same as TEXT.")] = None,
     role: Annotated[str, typer.Option(help="user, assistant, tool, system or event.")] = "user",
     sender: Annotated[Maybe, typer.Option(help="Who says it.")] = None,
     to: Annotated[Maybe, typer.Option(help="Make it a message from --sender to this agent, for `log`.")] = None,
@@ -38,16 +40,20 @@ def append(
     topic: Annotated[Maybe, typer.Option(help="By default, from the first message.", rich_help_panel=_NEW)] = None,
     source: Annotated[str, typer.Option(help="Such as cli, mcp, api, web or tui.", rich_help_panel=_NEW)] = "cli",
     client: Annotated[Maybe, typer.Option(help="The calling program's name.", rich_help_panel=_NEW)] = None,
-    parent: Annotated[Maybe, typer.Option(metavar="ID", rich_help_panel=_NEW)] = None,
+    parent: Annotated[Maybe, typer.Option(metavar="ID", help="The one that it follows.", rich_help_panel=_NEW)] = None,
     thread: Annotated[Maybe, typer.Option(help="continuation, fork or delegation.", rich_help_panel=_NEW)] = None,
     metadata: Metadata = None,
     as_json: Json = False,
 ) -> None:
     """Add messages to a conversation, and print its id. They stay local."""
-    if (text is None) == (file is None):
-        raise typer.BadParameter("give the message with one of the two", param_hint="--text or --from")
+    if (new or agent) and words is None and text is None and file is None:
+        id, words = None, id  # these take no ID, so the one argument is the message
     if (id is None) != bool(new or agent):
         raise typer.BadParameter("give an ID, or else --new or --agent", param_hint="ID")
+    ways = sum(way is not None for way in (words, text, file))
+    if ways > 1 or (not ways and sys.stdin.isatty()):
+        raise typer.BadParameter("give the message in one of these ways", param_hint="TEXT, --text or --from")
+    text = "-" if not ways else text if words is None else words
     store, said = Store(), inputs.read("-") if text == "-" else text or ""
     given = inputs.json_items(file) if file else [] if to else [{"role": role, "text": said, "sender": sender}]
     if new:
@@ -110,10 +116,10 @@ def _drawn(node: Node, lead: str, indent: str) -> Iterator[str]:
 def log(
     id: Annotated[Maybe, typer.Argument(metavar="[ID]", help="Only this conversation's.")] = None,
     since: Annotated[Maybe, typer.Option(metavar="TIME", help="7d, last-7-days, yesterday or an ISO date.")] = None,
-    until: Annotated[Maybe, typer.Option(metavar="TIME")] = None,
+    until: Annotated[Maybe, typer.Option(metavar="TIME", help="Only events up to then.")] = None,
     between: Annotated[tuple[str, str] | None, typer.Option(metavar="A B", help="Messages between two agents.")] = None,
     search: Annotated[Maybe, typer.Option(metavar="WORDS", help="Only events with all of these.")] = None,
-    limit: Annotated[int, typer.Option(min=0, metavar="N", help="The most recent this many.")] = 100,
+    limit: Annotated[int, typer.Option("--limit", "--recent", min=0, metavar="N", help="The latest this many.")] = 100,
     as_json: Json = False,
 ) -> None:
     """Show events, oldest first: messages between agents, saves, compactions, claims."""

@@ -57,3 +57,12 @@ def test_a_person_at_a_terminal_chooses(clone):
     os.close(ours)
     assert process.returncode == 0 and b"[red]this" in screen and b"Carry on" in screen and b"## " not in screen
     assert ids(clone, "list", "--status", "picked-up") == ["older"]
+
+
+def test_append_takes_its_text_as_an_argument_an_option_or_stdin(clone):
+    id = clone.json("append", "--new", "One")["id"]
+    clone.json("append", id, "Two", "--role", "assistant")
+    clone.json("append", id, "--text", "Three")
+    clone.json("append", id, stdin="Four")
+    assert clone.run("append", id, "Five", "--text", "Six").code == 2
+    assert [message["text"] for message in clone.json("show", id)["messages"]] == ["One", "Two", "Three", "Four"]
