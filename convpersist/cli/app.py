@@ -31,6 +31,7 @@ from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError, describe
 
 Command = Callable[..., None]
+_HELP = ["--help", "-h"]
 
 
 def hook() -> None:
@@ -89,20 +90,24 @@ def _options(
     """Keeps coding agents' conversations as Markdown in the repository, so that the next one can carry on."""
 
 
+def _settings(command: Command) -> dict[str, object]:
+    # In a query, -word excludes. A message may be a "- list item", and a value -5. None of them is an option.
+    takes_dashes = command in (search.search, search.context, threads.append, notes.set_)
+    return {"ignore_unknown_options": takes_dashes, "help_option_names": ["--help"] if takes_dashes else _HELP}
+
+
 def build(only: str | None = None) -> typer.Typer:
     """With `only`, just that command if there is one: typer spends milliseconds on each that it is given."""
     app = typer.Typer(name="convpersist", add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback()(_options)
+    app.callback(context_settings={"help_option_names": _HELP})(_options)
     commands = {command.__name__.rstrip("_"): (group, command) for group in GROUPS for command in GROUPS[group]}
     for name in [only] if only in commands else commands:
         group, command = commands[name]
-        # In a query, -word excludes, and is not an option.
-        settings = {"ignore_unknown_options": command in (search.search, search.context)}
-        app.command(name, rich_help_panel=group, context_settings=settings)(_reporting(command))
+        app.command(name, rich_help_panel=group, context_settings=_settings(command))(_reporting(command))
     if only not in commands:
         note = typer.Typer(help=notes.HELP, no_args_is_help=True)
         for command in notes.COMMANDS:
-            note.command(command.__name__.rstrip("_"))(_reporting(command))
+            note.command(command.__name__.rstrip("_"), context_settings=_settings(command))(_reporting(command))
         app.add_typer(note, name="note", rich_help_panel="Threads")
     return app
 

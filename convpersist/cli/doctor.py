@@ -18,7 +18,7 @@ def doctor(as_json: Json = False) -> None:
     else:
         for check in report.checks:
             subject = f"{check.program} {check.name}" if check.program else check.name
-            output.lines([f"{check.status:<8} {subject}: {check.message}"])
+            output.lines([f"{check.status:<8} {subject}: {check.message}"], indent=9)
             if check.mend:
                 output.say(f"{'':<8} to mend: {check.mend}")  # not wrapped, since it is for pasting
         failures, warnings = (sum(c.status is level for c in report.checks) for level in (Level.FAILURE, Level.WARNING))

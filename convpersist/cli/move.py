@@ -47,6 +47,9 @@ def import_(
     raise typer.Exit(1 if errors else 0)
 
 
+_SITE = Path("conversations-site")
+
+
 class Format(StrEnum):
     JSON = "json"
     MARKDOWN = "markdown"
@@ -56,9 +59,13 @@ class Format(StrEnum):
 def export(
     id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Without one, all that match the filters.")] = None,
     tree: Annotated[bool, typer.Option("--tree", help="The whole thread.")] = False,
-    format: Annotated[Format, typer.Option(case_sensitive=False, help="`import` takes json back.")] = Format.JSON,
+    format: Annotated[
+        Format | None,
+        typer.Option(case_sensitive=False, help="By default json, which `import` takes back; markdown for a .md file."),
+    ] = None,
     to: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="PATH", help="A file; for html, a folder.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="PATH", help=f"A file; for html a folder, by default {_SITE}."),
     ] = None,
     local: Annotated[bool, typer.Option("--local", help="Put local conversations in the html site too.")] = False,
     status: options.Status = None,
@@ -73,6 +80,9 @@ def export(
 ) -> None:
     """Write conversations as JSON, as one Markdown document, or as a site that opens from disk."""
     store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
+    format = format or (Format.MARKDOWN if to and to.suffix.lower() in (".md", ".markdown") else Format.JSON)
+    if to is None and format is Format.HTML:
+        to = _SITE
     to = None if to == Path("-") else to
     result = store.export(id, tree=tree, format=format.value, output=to, local=local, limit=limit, **filters)
     if to is None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from convpersist.cli import inputs, output
+from convpersist.cli import inputs, options, output
 from convpersist.cli.options import Id, Json
 from convpersist.store import Store
 
@@ -24,6 +24,7 @@ def set_(
     as_json: Json = False,
 ) -> None:
     """Store a value."""
+    options.refuse_mistyped(id, key, value)
     parsed = inputs.value(inputs.read("-") if value == "-" else value, "the value")
     note = Store().set_note(id, key, parsed, description=description, by=by, update=update)
     output.print_json(note) if as_json else output.say(f"Stored {note.key}")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,6 +28,13 @@ Branch = Annotated[str | None, typer.Option(help="The branch that the work was o
 Source = Annotated[str | None, typer.Option(help="The program that it came from.", rich_help_panel=_FILTERS)]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help=f"Updated since {_TIMES}", rich_help_panel=_FILTERS)]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Last updated by then.", rich_help_panel=_FILTERS)]
+
+
+def refuse_mistyped(*arguments: str | None) -> None:
+    """Where an argument may start with a dash, a misspelled option would otherwise be saved as text."""
+    for argument in arguments:
+        if argument and re.match(r"--[a-z][a-z-]*(=|$)", argument) and "--" not in sys.argv:
+            raise typer.BadParameter(f"there is no option {argument}; if it is text, put -- before it")
 
 
 def filters(*values: str | None) -> Filters:

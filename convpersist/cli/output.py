@@ -28,20 +28,26 @@ def say(text: str) -> None:
     print(printable(text).rstrip("\n"))
 
 
-def lines(texts: Iterable[str]) -> None:
-    """A terminal gets long lines broken between words, and indented under their start."""
+def lines(texts: Iterable[str], *, indent: int | None = None) -> None:
+    """A terminal gets long lines broken between words, and indented: by default a little under their start."""
+    for text in map(printable, texts):
+        say(_wrapped(text, indent) if at_terminal() else text)
+
+
+def _wrapped(text: str, indent: int | None = None) -> str:
     import shutil
     import textwrap
 
+    under = " " * (len(text) - len(text.lstrip()) + 2 if indent is None else indent)
+    # A path or an id stays whole, so that it can be copied.
     width = shutil.get_terminal_size().columns
-    for text in map(printable, texts):
-        indent = " " * (len(text) - len(text.lstrip()) + 2)
-        say(textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False) if at_terminal() else text)
+    return textwrap.fill(text, width, subsequent_indent=under, break_on_hyphens=False, break_long_words=False)
 
 
 def tell(text: str) -> None:
     """Something for the person that is not the result."""
-    print(printable(text), file=sys.stderr)
+    text = printable(text)
+    print("\n".join(map(_wrapped, text.split("\n"))) if sys.stderr.isatty() else text, file=sys.stderr)
 
 
 def warn(text: str) -> None:

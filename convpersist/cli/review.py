@@ -38,17 +38,20 @@ def review(
     span: Annotated[
         str | None, typer.Argument(metavar="[BASE..HEAD]", help="By default, the default branch against HEAD.")
     ] = None,
-    annotations: Annotated[bool, typer.Option("--annotations", help="Add GitHub's workflow commands.")] = False,
+    head: Annotated[str | None, typer.Argument(metavar="[HEAD]", help="For BASE HEAD, without dots.")] = None,
+    annotations: Annotated[
+        bool, typer.Option("--annotations", "--github", help="Add GitHub's workflow commands.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Sum up a pull request's handoffs as Markdown, with lint findings."""
     if annotations and as_json:
         raise typer.BadParameter("give --annotations or --json, not both")
-    done = Store().review(span)
+    done = Store().review(f"{span}..{head}" if head else span)
     if as_json:
         output.print_json(vars(done) | {"findings": _marked(done.findings)})
     else:
-        output.say(done.markdown)
+        output.markdown(done.markdown)
         for command in done.annotations() if annotations else ():
             output.say(command)
     raise _exit(done.findings)
@@ -56,7 +59,7 @@ def review(
 
 def why(
     target: Annotated[str, typer.Argument(metavar="PATH[:LINE]", help="A file or folder, or one line of a file.")],
-    limit: Annotated[int, typer.Option(min=1, help="At most this many.")] = 10,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="At most this many.")] = 10,
     as_json: Json = False,
 ) -> None:
     """Find the conversations behind a file or line, with what they decided and rejected."""

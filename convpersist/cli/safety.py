@@ -41,7 +41,7 @@ def repair(
 
 
 def forget(
-    id: Id, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, as_json: Json = False
+    id: Id, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False, as_json: Json = False
 ) -> None:
     """Remove a conversation, its transcript and its subagents for good. No import or peer brings it back."""
     store = Store()

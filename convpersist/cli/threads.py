@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from convpersist.cli import inputs, options, output
+from convpersist.cli import inputs, options, output, views
 from convpersist.cli.options import Id, Json
 from convpersist.document.text import one_line
 from convpersist.store import Store
@@ -25,8 +25,10 @@ Maybe = str | None
 
 def append(
     id: Annotated[Maybe, typer.Argument(metavar="[ID]", help="Without it: --new, or the latest of --agent.")] = None,
-    words: Annotated[Maybe, typer.Argument(metavar="[TEXT]", help="The message; - is stdin, as is none.")] = None,
-    text: Annotated[Maybe, typer.Option("--text", "--content", help="The same as TEXT.")] = None,
+    words: Annotated[Maybe, typer.Argument(metavar="[TEXT]", help="The message. Without it, stdin.")] = None,
+    text: Annotated[
+        Maybe, typer.Option("--text", "--content", help="The message, in place of the argument; - is stdin.")
+    ] = None,
     role: Annotated[str, typer.Option(help="user, assistant, tool, system or event.")] = "user",
     sender: Annotated[Maybe, typer.Option(help="Who says it.")] = None,
     to: Annotated[Maybe, typer.Option(help="Make it a message from --sender to this agent, for `log`.")] = None,
@@ -46,6 +48,7 @@ def append(
     as_json: Json = False,
 ) -> None:
     """Add messages to a conversation, and print its id. They stay local."""
+    options.refuse_mistyped(id, words)
     if (new or agent) and words is None and text is None and file is None:
         id, words = None, id  # these take no ID, so the one argument is the message
     if (id is None) != bool(new or agent):
@@ -70,7 +73,7 @@ def append(
 
 def edit(
     id: Id,
-    topic: Annotated[Maybe, typer.Option(help="A new name. The id stays.")] = None,
+    topic: Annotated[Maybe, typer.Option("--topic", "--name", help="A new name. The id stays.")] = None,
     metadata: Metadata = None,
     clear_messages: Annotated[
         bool, typer.Option("--clear-messages", help="Remove its local messages for good.")
@@ -117,22 +120,18 @@ def log(
     id: Annotated[Maybe, typer.Argument(metavar="[ID]", help="Only this conversation's.")] = None,
     since: Annotated[Maybe, typer.Option(metavar="TIME", help="7d, last-7-days, yesterday or an ISO date.")] = None,
     until: Annotated[Maybe, typer.Option(metavar="TIME", help="Only events up to then.")] = None,
-    between: Annotated[tuple[str, str] | None, typer.Option(metavar="A B", help="Messages between two agents.")] = None,
+    between: Annotated[tuple[str, str] | None, typer.Option(metavar="A B", help="Two agents, or two times.")] = None,
+    agent: Annotated[Maybe, typer.Option(help="Only events from or to this agent.")] = None,
     search: Annotated[Maybe, typer.Option(metavar="WORDS", help="Only events with all of these.")] = None,
     limit: Annotated[int, typer.Option("--limit", "--recent", min=0, metavar="N", help="The latest this many.")] = 100,
     as_json: Json = False,
 ) -> None:
     """Show events, oldest first: messages between agents, saves, compactions, claims."""
-    found = Store().log(id, since=since, until=until, between=between or (), search=search, limit=limit)
+    found = Store().log(id, since=since, until=until, between=between or (), agent=agent, search=search, limit=limit)
     if as_json:
         output.print_json(found)
     elif found:
-        who = (" → ".join(filter(None, (event.sender, event.recipient))) for event in found)
-        rows = (
-            (e.time[:16].replace("T", " "), e.kind, w, e.conversation, e.summary)
-            for e, w in zip(found, who, strict=True)
-        )
-        output.table(("Time (UTC)", "Event", "Who", "Conversation", "Summary"), rows)
+        views.events(found)
     else:
         output.tell("No events.")
 
@@ -157,7 +156,7 @@ def stats(
     groups = {"status": found.by_status, "agent": found.by_agent, "source": found.by_source}
     counts = [("all", "", found), *((by, name, group[name]) for by, group in groups.items() for name in sorted(group))]
     rows = ((by, name, *(f"{n:,}" for n in (c.conversations, c.messages, c.events))) for by, name, c in counts)
-    output.table(("By", "", "Conversations", "Messages", "Events"), rows)
+    output.table(("By", "Name", "Conversations", "Messages", "Events"), rows)
     if found.by_model:
         output.say("")
         tokens = ((model, *(f"{n:,}" for n in usage)) for model, usage in found.by_model.items())

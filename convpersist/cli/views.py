@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from convpersist.document.fence import TAG, command
 from convpersist.document.text import code_span, one_line
 
 if TYPE_CHECKING:
+    from convpersist.flows.events import Event
     from convpersist.flows.show import Detail
     from convpersist.model import Conversation, Message
 
@@ -67,6 +69,23 @@ def waiting(conversations: Sequence[Conversation], *, numbered: bool = False) ->
         if not numbered:
             console.print(Text("  " + command("resume", c.id), "cyan"), soft_wrap=True)
         console.print()
+
+
+def events(found: Sequence[Event]) -> None:
+    def parts(e: Event) -> tuple[str, str, str]:
+        return e.time[:16].replace("T", " "), e.kind, " → ".join(filter(None, (e.sender, e.recipient)))
+
+    if not output.at_terminal():
+        rows = ((*parts(e), e.conversation, e.summary) for e in found)
+        output.table(("Time (UTC)", "Event", "Who", "Conversation", "Summary"), rows)
+        return
+    # Ids are too long for a column of their own, so each heads a run of events.
+    for id, run in itertools.groupby(found, lambda event: event.conversation):
+        output.console().print(one_line(id), style="bold", soft_wrap=True)
+        for event in run:
+            time, kind, who = parts(event)
+            said = one_line(": ".join(filter(None, (who, event.summary))))
+            output.lines([f"  {time} UTC  {kind:<12} {said}".rstrip()])
 
 
 def brief(text: str) -> None:

@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
+from convpersist import times
+from convpersist.errors import ConvpersistError
 from convpersist.index import lookup
 from convpersist.index.filters import Filters, condition
 from convpersist.model import Conversation, Kind
@@ -95,12 +97,17 @@ class Threads(Base):
         since: str | None = None,
         until: str | None = None,
         between: Sequence[str] = (),
+        agent: str | None = None,
         search: str | None = None,
         limit: int | None = None,
     ) -> list[Event]:
-        """Events, oldest first. `between` names two agents, and `limit` keeps the most recent."""
+        """Events, oldest first. `between` is two agents or two times, and `limit` keeps the most recent."""
         from convpersist.flows import events
 
+        if len(between) == 2:
+            with contextlib.suppress(ConvpersistError):  # what is no time is a name
+                since, until, between = times.parse_filter(between[0]), times.parse_filter(between[1], end=True), ()
+        between = [*between, agent] if agent else between
         with self._catalog() as catalog:
             return events.log(catalog, id, since=since, until=until, between=between, search=search, limit=limit)
 

@@ -66,3 +66,33 @@ def test_append_takes_its_text_as_an_argument_an_option_or_stdin(clone):
     clone.json("append", id, stdin="Four")
     assert clone.run("append", id, "Five", "--text", "Six").code == 2
     assert [message["text"] for message in clone.json("show", id)["messages"]] == ["One", "Two", "Three", "Four"]
+
+
+def test_text_may_start_with_a_dash_but_a_misspelled_option_is_not_saved(clone):
+    id = clone.json("append", "--new", "- milk")["id"]
+    assert clone.json("note", "set", id, "offset", "-5")["value"] == -5
+    assert clone.run("append", id, "--jsn").code == clone.run("note", "set", id, "--ful", "1").code == 2
+    assert [message["text"] for message in clone.json("show", id)["messages"] if message["role"] == "user"] == [
+        "- milk"
+    ]
+
+
+def test_log_between_two_times_and_of_one_agent(clone):
+    id = clone.json("append", "--new", "Hello")["id"]
+    clone.json("append", id, "Tiers?", "--sender", "saga", "--to", "freya")
+    assert "Tiers?" in [event["text"] for event in clone.json("log", "--between", "yesterday", "2999-01-01")]
+    assert clone.json("log", "--between", "2001-01-01", "yesterday") == []
+    assert [event["text"] for event in clone.json("log", "--agent", "freya")] == ["Tiers?"]
+
+
+def test_export_goes_by_the_files_name_and_a_site_has_a_folder_by_default(clone):
+    clone.json("save", "--topic", "VAT")
+    clone.json("export", "--output", "all.md")
+    assert "\n# VAT\n" in (clone.root / "all.md").read_text(encoding="utf-8")
+    assert clone.json("export", "--format", "html")["path"] == str(clone.root / "conversations-site" / "index.html")
+
+
+def test_review_takes_two_commits_without_dots(clone):
+    clone.json("save", "--topic", "VAT")
+    clone.commit("Hand off")
+    assert "Added: VAT" in clone.run("review", "HEAD~", "HEAD").out
