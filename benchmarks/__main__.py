@@ -9,18 +9,23 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import appending, hooks, importing, locomo, mcp_search, search, team
+from benchmarks import appending, hooks, importing, locomo, mcp_search, scale, search, team
 from benchmarks.harness import Figure
 
 Suite = Callable[[Path, argparse.Namespace], Iterator[Figure]]
 
 
-def _each_size(run: Callable[[Path, int], Iterator[Figure]]) -> Suite:
-    return lambda folder, options: (figure for size in options.sizes for figure in run(folder / str(size), size))
+def _hooks(folder: Path, options: argparse.Namespace) -> Iterator[Figure]:
+    """At the sizes that have a target. `scale` has the hooks at the others."""
+    for size in options.sizes:
+        if size in hooks.WAKE_TARGETS:
+            yield from hooks.run(folder / str(size), size)
 
 
 SUITES: dict[str, Suite] = {
-    "hooks": _each_size(hooks.run),
+    "hooks": _hooks,
+    "scale": lambda folder, options: scale.run(options.keep or folder, options.sizes),
+    "hybrid": lambda folder, options: scale.hybrid(options.keep or folder),
     "team": lambda folder, _: team.run(folder),
     "append": lambda folder, _: appending.run(folder),
     "import": lambda folder, _: importing.run(folder),
@@ -46,9 +51,11 @@ def _program(text: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
-    parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000], help="numbers of conversations")
+    parser.add_argument(
+        "--sizes", nargs="+", type=int, default=[1000, 10_000, 100_000], help="numbers of conversations"
+    )
     parser.add_argument("--locomo", type=Path, metavar="FILE", help="a LoCoMo file, like locomo10.json")
-    parser.add_argument("--keep", type=_path, metavar="FOLDER", help="keep the search corpora there, for the next run")
+    parser.add_argument("--keep", type=_path, metavar="FOLDER", help="keep the corpora there, for the next run")
     for peer in ("qmd", "mempalace"):
         parser.add_argument(f"--{peer}", type=_program, default=shutil.which(peer), help="the program, if not on PATH")
     parser.add_argument("--mempalace-model", type=_path, metavar="FOLDER", help="its model; without it, it is left out")

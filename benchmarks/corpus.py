@@ -58,6 +58,14 @@ def handoffs(folder: Path, count: int, seed: int = 0) -> None:
         (folder / f"{moment[:10]}-0000-claude-note-{seed}-{number}.md").write_text(text, encoding="utf-8")
 
 
+def copy_transcript(file: Path, session: str, count: int) -> None:
+    """As if that many more sessions had been captured."""
+    text = file.read_text(encoding="utf-8")
+    for number in range(count):
+        other = str(uuid.UUID(int=number, version=4))
+        file.with_stem(f"{file.stem}-{number}").write_text(text.replace(session, other), encoding="utf-8")
+
+
 class ClaudeLog:
     """As in real logs, prose is a few per cent of the bytes, and tool output is the rest."""
 

@@ -65,6 +65,10 @@ class Scratch:
         used = self.usage(*command)
         return used.seconds, used.megabytes
 
+    def drop_cache(self) -> None:
+        for file in list((self.root / ".git" / "convpersist").rglob("*.db*")):
+            file.unlink()
+
     def require_no_hook_error(self) -> None:
         """A hook that fails exits 0 too, and quickly."""
         if (log := self.root / ".git" / "convpersist" / "hook-errors.log").exists():
@@ -79,18 +83,22 @@ class Case:
     before: Callable[[], object] = lambda: None  # not timed
     expect: str = ""  # in its output, to show that it did the work
 
+    def seconds(self) -> float:
+        self.before()
+        start = time.perf_counter()
+        output = self.scratch.run(*self.command, stdin=self.stdin)
+        seconds = time.perf_counter() - start
+        if self.expect not in output:
+            raise RuntimeError(f"{' '.join(self.command)} did not print {self.expect!r}, but {output[:500]!r}")
+        return seconds
+
 
 def medians(cases: Mapping[str, Case], rounds: int = 21) -> dict[str, float]:
     """Seconds for each. They take turns, so that a slow moment of the machine hits all alike."""
     seconds: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(rounds + 1):
         for name, case in cases.items():
-            case.before()
-            start = time.perf_counter()
-            output = case.scratch.run(*case.command, stdin=case.stdin)
-            seconds[name].append(time.perf_counter() - start)
-            if case.expect not in output:
-                raise RuntimeError(f"{name} did not print {case.expect!r}, but {output[:500]!r}")
+            seconds[name].append(case.seconds())
     return {name: statistics.median(values[1:]) for name, values in seconds.items()}
 
 

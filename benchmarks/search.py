@@ -16,7 +16,7 @@ from benchmarks import corpus, whoosh_baseline
 from benchmarks.harness import CONVPERSIST, Case, Figure, Scratch, medians
 
 SMALL, LARGE = 1000, 10_000
-_MEMORY_MB = 300
+MEMORY_MB = 300
 _ROUNDS = 5
 # Embedding is slow, so only this many files are embedded. For mempalace, fewer files only make the search quicker.
 _FEW = 50
@@ -75,10 +75,10 @@ def embedded_corpus(folder: Path, grow: Callable[[Path], None]) -> Scratch:
     return scratch
 
 
-def repeat(shared: Path) -> None:
+def repeat(shared: Path, size: int = SMALL) -> None:
     """Copies have as many vectors to scan as other text would, and need no embedding."""
     for file in list(shared.iterdir()):
-        for number in range(1, SMALL // _FEW):
+        for number in range(1, size // _FEW):
             shutil.copy(file, file.with_stem(f"{file.stem}-{number}"))
 
 
@@ -110,7 +110,7 @@ def run(folder: Path, peers: Peers) -> Iterator[Figure]:
                 yield Figure(f"{name}, {kind}, against {peer}", seconds[name] / seconds[peer], "×", targets[peer])
     for name, scratch, mode, _ in ours:
         used = scratch.usage(*_search(scratch, corpus.queries()["five common terms"], mode).command)
-        yield Figure(f"{name}, peak memory", used.megabytes, " MB", at_most=_MEMORY_MB)
+        yield Figure(f"{name}, peak memory", used.megabytes, " MB", at_most=MEMORY_MB)
 
 
 def rebuild(folder: Path) -> Iterator[Figure]:
@@ -124,4 +124,4 @@ def rebuild(folder: Path) -> Iterator[Figure]:
     yield Figure(f"Rebuild, {LARGE:,}", ours.seconds, " s")
     yield Figure("Whoosh's build against the rebuild, CPU", theirs.cpu / ours.cpu, "×")
     yield Figure("Whoosh's build against the rebuild, wall", theirs.seconds / ours.seconds, "×", at_least=10)
-    yield Figure(f"Rebuild, {LARGE:,}, peak memory", ours.megabytes, " MB", at_most=_MEMORY_MB)
+    yield Figure(f"Rebuild, {LARGE:,}, peak memory", ours.megabytes, " MB", at_most=MEMORY_MB)

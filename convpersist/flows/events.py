@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import heapq
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from convpersist import times
 from convpersist.document.text import fold, one_line
 from convpersist.errors import ConvpersistError
-from convpersist.index import copies, lookup
+from convpersist.index import copies, lookup, texts
 from convpersist.index.catalog import Catalog
 from convpersist.model import Conversation, Kind, Label, Message, Role, Status
 from convpersist.storage import documents, folders, journal
@@ -52,9 +53,12 @@ def _event(conversation: Conversation, message: Message) -> Event:
 
 
 def of(catalog: Catalog, conversation: Conversation) -> list[Event]:
-    c = conversation
-    recorded = [message for message in journal.read(catalog.repo, c.id) if message.label is not Label.NOTE]
-    events = [_event(c, message) for message in (*recorded, *_in_thread(catalog, c))]
+    recorded = [message for message in journal.read(catalog.repo, conversation.id) if message.label is not Label.NOTE]
+    return _with_implied(conversation, [*recorded, *_in_thread(catalog, conversation)])
+
+
+def _with_implied(c: Conversation, messages: list[Message]) -> list[Event]:
+    events = [_event(c, message) for message in messages]
     # What happened on a teammate's machine, or in a sandbox, shows only in the frontmatter.
     saves = {c.created, c.last_updated} if c.kind is Kind.HANDOFF else set()
     implied = [(time, Label.SAVED, c.author) for time in saves]
@@ -95,11 +99,6 @@ def log(
 ) -> list[Event]:
     """Oldest first. `limit` keeps the most recent."""
     start, end = times.parse_filter(since) if since else "", times.parse_filter(until, end=True) if until else "9"
-    if reference is None:
-        conversations = catalog.select("1")[::-1]
-    else:
-        found = lookup.resolve(catalog, reference)
-        conversations = [c for c in (found, lookup.transcript_of(catalog, found)) if c]
     words, agents = fold(search or "").split(), set(map(fold, between))
 
     def is_wanted(event: Event) -> bool:
@@ -107,5 +106,28 @@ def log(
         parties = {fold(event.sender or ""), fold(event.recipient or "")}
         return start <= event.time <= end and agents <= parties and all(word in text for word in words)
 
-    events = sorted((e for c in conversations for e in of(catalog, c) if is_wanted(e)), key=lambda event: event.time)
+    if reference is None:
+        candidates = _latest(catalog, is_wanted, start, limit)
+    else:
+        found = lookup.resolve(catalog, reference)
+        candidates = [e for c in (found, lookup.transcript_of(catalog, found)) if c for e in of(catalog, c)]
+    events = sorted(filter(is_wanted, candidates), key=lambda event: event.time)
     return events if limit is None else events[max(len(events) - limit, 0) :]
+
+
+def _latest(catalog: Catalog, is_wanted: Callable[[Event], bool], start: str, limit: int | None) -> list[Event]:
+    """At least the latest `limit` of the wanted events. A conversation that fell silent before them is not opened."""
+    recorded = texts.last_events(catalog)
+    sql = "SELECT id, max(touched, coalesce(json_extract(record, '$.created'), '')) FROM conversations"
+    ends = sorted(((max(end, recorded.get(id, "")), id) for id, end in catalog.rows(sql)), reverse=True)
+    found: list[tuple[str, str, list[Event]]] = []
+    latest: list[str] = []  # a heap of times
+    for end, id in ends:
+        if end < start or (limit is not None and len(latest) >= limit and (not latest or end < latest[0])):
+            break
+        if c := catalog.get(id):
+            events = list(filter(is_wanted, of(catalog, c) if id in recorded else _with_implied(c, [])))
+            found.append((c.last_updated or "", id, events))
+            for event in events:
+                (heapq.heappush if limit is None or len(latest) < limit else heapq.heappushpop)(latest, event.time)
+    return [event for _, _, events in sorted(found) for event in events]

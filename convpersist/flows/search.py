@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import math
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -113,9 +113,11 @@ def _meaning(passages: Table, text: str, warnings: list[str]) -> Callable[[sqlit
         warnings.append(f"these are keyword results only: {cause}")
         return None
     try:
-        with vectors.Vectors(passages, model) as known:
-            known.fill(most=_SMALL_BACKLOG)
         coverage = vectors.coverage(passages, model)
+        if coverage.embedded < coverage.passages:
+            with vectors.Vectors(passages, model) as known:
+                known.fill(most=_SMALL_BACKLOG)
+            coverage = vectors.coverage(passages, model)
         if coverage.embedded < coverage.passages:
             share = f"{int(coverage.share * 100)}% of the passages are embedded"
             warnings.append(f"only {share}, and the rest are found by keyword alone; run `convpersist index`")
@@ -147,17 +149,25 @@ def _owners(catalog: Catalog, where: Condition) -> dict[str, str]:
 def _credited(catalog: Catalog, ranked: list[Ranked], where: Condition, limit: int) -> list[Found]:
     """A hit in a transcript goes to the handoff of its session that matches best, or else to the latest."""
     ranked = sorted(ranked, key=lambda found: (-round(found.score, 6), found.unit.key))
-    ids = json.dumps(list({found.unit.id for found in ranked}))
-    known = {c.id: c for c in catalog.select("c.id IN (SELECT value FROM json_each(?))", ids)}
     own_scores = {found.unit.id: found.score for found in reversed(ranked)}
     results: dict[str, Found] = {}
+    related: set[str] = set()
+    last = math.inf
     for found in ranked:
-        if (conversation := known.get(found.unit.id)) is None:
+        # Past the last place, a file matters only as one more unit of a conversation that has a place.
+        if len(results) >= limit and round(found.score, 6) < last and found.unit.id not in related:
+            continue
+        if (conversation := catalog.get(found.unit.id)) is None:
             continue
         if conversation.kind is Kind.TRANSCRIPT and conversation.session:
             sql = f"c.session = ? AND c.kind = 'handoff' AND {where.sql}"
             handoffs = catalog.select(sql, conversation.session, *where.values)
             conversation = max(handoffs, key=lambda handoff: own_scores.get(handoff.id, 0), default=conversation)
+        if conversation.id not in results and len(results) < limit:
+            last = round(found.score, 6)
+        if conversation.id not in results and round(found.score, 6) >= last:
+            same_session = catalog.rows("SELECT id FROM conversations WHERE session = ?", conversation.session)
+            related.update([conversation.id], *same_session)
         results.setdefault(conversation.id, Found(conversation, [])).units.append(found)
     # Between equals, the later one may supersede the other.
     order = sorted(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 import posixpath
 import re
@@ -13,16 +11,15 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from convpersist.document.file import Document
 from convpersist.document.sections import Title
-from convpersist.document.text import fold, one_line
+from convpersist.document.text import one_line
 from convpersist.errors import ConvpersistError
 from convpersist.flows import review, show
 from convpersist.flows.results import extend
-from convpersist.index import copies
+from convpersist.index import texts
 from convpersist.index.catalog import Catalog
-from convpersist.model import Conversation, Kind, Outcome, Role
-from convpersist.storage import documents, folders
+from convpersist.model import Conversation, Kind
+from convpersist.storage import folders
 from convpersist.storage.history import History, Touch
 from convpersist.storage.repository import Repository
 from convpersist.storage.tombstones import Forgotten
@@ -61,11 +58,10 @@ _WEIGHTS = {Link.TRAILER: 1.0, Link.COMMITTED: 0.9, Link.SAME_COMMIT: 0.7, Link.
 _HOW = {Link.TRAILER: "names it", Link.COMMITTED: "was made during it", Link.SAME_COMMIT: "added its handoff"}
 # A squash indents the messages that it gathers, or lists them, so git no longer takes these lines for trailers.
 _TRAILER = r"(?im)^[ \t*>-]*Conversation:[ \t]*(\S[^\r\n]*)"
-_EVENT = r'"commit": ?"([0-9a-f]{7})'
 _Clue = tuple[str, Evidence]
 
 
-def why(catalog: Catalog, start: str, target: str, warnings: list[str]) -> list[Reason]:
+def why(catalog: Catalog, start: str, target: str, warnings: list[str], limit: int | None = None) -> list[Reason]:
     repo = catalog.repo
     path, line = _parsed(repo, start, target)
     with History(repo) as history:
@@ -78,7 +74,12 @@ def why(catalog: Catalog, start: str, target: str, warnings: list[str]) -> list[
         clues = [*_from_commits(history, commits), *_from_texts(catalog, names, commits)]
     if not (clues or commits or os.path.lexists(repo.root / path)):
         raise ConvpersistError(f"{path} is not here, nor in this branch's history; check the path")
-    return _ranked(catalog, clues, warnings)
+    best, redact = _ranked(catalog, clues, warnings)[:limit], repo.redactor()
+    for reason in best:
+        document = show.document_of(catalog, reason)
+        reason.decisions = review.items(document, Title.DECISIONS, redact)
+        reason.rejected = review.items(document, Title.REJECTED, redact)
+    return best
 
 
 def _parsed(repo: Repository, start: str, target: str) -> tuple[str, int | None]:
@@ -133,44 +134,12 @@ def _from_commits(history: History, commits: dict[str, _Commit]) -> Iterator[_Cl
 
 
 def _from_texts(catalog: Catalog, names: set[str], commits: dict[str, _Commit]) -> Iterator[_Clue]:
-    wanted = {fold(name) for name in names}
     by_prefix = {id[:7]: commit for id, commit in commits.items()}
-    last = [posixpath.basename(name) for name in wanted]
-    cues = {*last, *(json.dumps(name)[1:-1] for name in last)}
-
-    def is_meant(listed: str) -> bool:
-        path = fold(posixpath.normpath(listed.replace("\\", "/")))
-        return any(path == name or path.startswith(name + "/") for name in wanted)
-
-    for id, document in _texts(catalog):
-        # Parsing is the cost, and few files so much as mention the name.
-        text = fold(document.text)
-        if not any(cue in text for cue in cues) and by_prefix.keys().isdisjoint(re.findall(_EVENT, text)):
-            continue
-        link = Link.EDITED if document.fields.get("kind") == Kind.TRANSCRIPT else Link.LISTED
-        paths = [(link, file.path) for file in document.files]
-        for message in document.messages:
-            if message.outcome is Outcome.OK and not message.inherited:
-                paths += [(Link.EDITED, path) for path in message.files]
-            made = str(message.data.get("commit")) if message.role is Role.EVENT and not message.inherited else ""
-            if (commit := by_prefix.get(made[:7])) and commit.touch.id.startswith(made):
-                yield id, _evidence(Link.COMMITTED, commit)
-        for link, path in paths:
-            if is_meant(path):
-                yield (
-                    id,
-                    Evidence(link, f"it {'lists' if link is Link.LISTED else 'edited'} {path}", None, _WEIGHTS[link]),
-                )
-
-
-def _texts(catalog: Catalog) -> Iterator[tuple[str, Document]]:
-    rows = catalog.rows("SELECT id, key, place FROM copies WHERE counts AND record IS NOT NULL ORDER BY key")
-    reader = copies.Reader(catalog.repo, [key for _, key, _ in rows])
-    for id, key, place in rows:
-        with contextlib.suppress(ConvpersistError, OSError):  # `repair` names a file that cannot be read
-            yield id, reader.document(key)
-            for part in folders.with_parts(Path(key))[1:] if place != copies.Place.BRANCH else ():
-                yield id, documents.read(part)
+    for id, how, text in texts.mentions(catalog, names, commits):
+        if (link := Link(how)) is not Link.COMMITTED:
+            yield id, Evidence(link, f"it {'lists' if link is Link.LISTED else 'edited'} {text}", None, _WEIGHTS[link])
+        elif (commit := by_prefix[text[:7]]).touch.id.startswith(text):
+            yield id, _evidence(link, commit)
 
 
 def _ranked(catalog: Catalog, clues: list[_Clue], warnings: list[str]) -> list[Reason]:
@@ -191,7 +160,4 @@ def _ranked(catalog: Catalog, clues: list[_Clue], warnings: list[str]) -> list[R
         reason.evidence.sort(key=lambda evidence: -evidence.weight)
         # Each further clue counts for less, so that many weak ones never outweigh blame.
         reason.score = round(sum(evidence.weight / 5**at for at, evidence in enumerate(reason.evidence[:5])), 3)
-        document = show.document_of(catalog, reason)
-        reason.decisions = review.items(document, Title.DECISIONS, redact)
-        reason.rejected = review.items(document, Title.REJECTED, redact)
     return sorted(reasons.values(), key=lambda reason: (reason.score, reason.last_updated or ""), reverse=True)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from convpersist.index.database import Database, changes, loads, storable, transaction
+from convpersist.index.database import Database, Work, changes, loads, storable, transaction
 from convpersist.storage import folders, refs, tombstones
 from convpersist.storage.repository import Repository
 
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
     from convpersist.index.copies import Copy
     from convpersist.model import Conversation
 
+T = TypeVar("T")
+
+_BATCH = 1000  # files between two commits: what an interruption can cost
+_PATIENCE = 5.0
+_HURRIED_SECONDS = 1.5
 _SCHEMA = """
 CREATE TABLE stamps (name TEXT PRIMARY KEY, stamp TEXT);
 CREATE TABLE branches (ref TEXT PRIMARY KEY, tree TEXT);
@@ -26,6 +32,7 @@ CREATE TABLE copies (
 CREATE INDEX copies_stamps ON copies (key, stamp, place) WHERE place != 2;
 CREATE INDEX copies_searched ON copies (key, stamp, counts) WHERE counts;
 CREATE INDEX copies_by_id ON copies (id);
+CREATE INDEX copies_by_any_case ON copies (id COLLATE NOCASE);
 CREATE INDEX copies_with_problems ON copies (problem) WHERE problem IS NOT NULL;
 CREATE TABLE conversations (
     id TEXT PRIMARY KEY, folded_id TEXT, status TEXT, kind TEXT, scope TEXT, thread TEXT, automatic INTEGER,
@@ -37,7 +44,13 @@ CREATE INDEX by_kind ON conversations (kind, session, id);
 CREATE INDEX by_parent ON conversations (parent, thread);
 CREATE INDEX by_status ON conversations (status, touched);
 CREATE INDEX by_branch ON conversations (branch, status, touched);
-CREATE INDEX by_update ON conversations (updated)
+CREATE INDEX by_update ON conversations (updated);
+CREATE INDEX by_folded_id ON conversations (folded_id);
+CREATE INDEX by_claimant ON conversations (picked_up_session) WHERE picked_up_session IS NOT NULL;
+CREATE TABLE texts (key TEXT PRIMARY KEY, stamp TEXT, id TEXT, event TEXT);
+CREATE TABLE mentions (key TEXT, how TEXT, name TEXT, text TEXT);
+CREATE INDEX mentions_by_key ON mentions (key);
+CREATE INDEX mentions_by_name ON mentions (name)
 """
 
 # Conditions on `conversations AS c`, for the flows to combine.
@@ -49,11 +62,17 @@ NEWEST = "c.updated DESC, c.id DESC"
 
 
 class Catalog:
-    """Open one per operation, in a `with`."""
+    """Open one per operation, in a `with`.
 
-    def __init__(self, repo: Repository, patience: float = 5.0) -> None:
+    A hook gives `patience`, the seconds that it can wait for another process. It cannot wait for thousands of files
+    to be read either, so it is answered from the newest, and the next caller carries on from there.
+    """
+
+    def __init__(self, repo: Repository, patience: float | None = None) -> None:
         self.repo = repo
         self._distrust = False
+        self._deadline = None if patience is None else time.monotonic() + _HURRIED_SECONDS
+        patience = _PATIENCE if patience is None else patience
         self._database = Database(repo.own_cache / "catalog.db", _SCHEMA, self._refresh, patience)
 
     def __enter__(self) -> Self:
@@ -73,6 +92,9 @@ class Catalog:
 
     def vacuum(self) -> None:
         self._database.vacuum()
+
+    def run(self, work: Work[T]) -> T:
+        return self._database.run(work)
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         return self._database.run(lambda connection: connection.execute(sql, storable(values)).fetchall())
@@ -124,22 +146,33 @@ class Catalog:
         files = self._changed_files(connection)
         if not files and not self._distrust and others == dict(connection.execute("SELECT * FROM stamps")):
             return
-        from convpersist.index import branches, entering
+        from convpersist.index import entering
 
-        with transaction(connection):
-            if self._distrust:
-                for table in ("stamps", "branches", "trees", "copies", "conversations"):
-                    connection.execute(f"DELETE FROM {table}")
-            # Another process may have done the work while we waited, and from files newer than those we saw.
-            if self._distrust or connection.execute("PRAGMA data_version").fetchone() != version:
-                files = self._changed_files(connection)
-            known = dict(connection.execute("SELECT * FROM stamps"))
-            if (known.get("refs", ""), known.get("folder", others["folder"])) != (others["refs"], others["folder"]):
-                files |= branches.differences(repo, connection)
-            buried = known.get("tombstones", others["tombstones"]) != others["tombstones"]
-            entering.Entering(repo, connection).enter(files, everything=buried)
-            connection.executemany("REPLACE INTO stamps VALUES (?, ?)", others.items())
-        self._distrust = False
+        todo, is_first = _newest_first(files), True
+        while is_first or (todo and (self._deadline is None or time.monotonic() < self._deadline)):
+            with transaction(connection):
+                if self._distrust:
+                    for table in ("stamps", "branches", "trees", "copies", "conversations", "texts", "mentions"):
+                        connection.execute(f"DELETE FROM {table}")
+                # Another process may have done the work while we waited, and from files newer than those we saw.
+                seen, version = version, connection.execute("PRAGMA data_version").fetchone()
+                if self._distrust or version != seen:
+                    todo = _newest_first(self._changed_files(connection))
+                count = len(todo) if self._distrust else _BATCH
+                elsewhere, buried = self._changed_otherwise(connection, others) if is_first else ({}, False)
+                entering.Entering(repo, connection).enter(dict(todo[:count]) | elsewhere, everything=buried)
+            todo, is_first, self._distrust = todo[count:], False, False
+
+    def _changed_otherwise(
+        self, connection: sqlite3.Connection, stamps: dict[str, str]
+    ) -> tuple[dict[str, str | None], bool]:
+        """The files that changed on other branches, and whether the tombstones did. Both count as seen from here on."""
+        from convpersist.index import branches
+
+        known = {**stamps, "refs": "", **dict(connection.execute("SELECT * FROM stamps"))}
+        connection.executemany("REPLACE INTO stamps VALUES (?, ?)", stamps.items())
+        moved = (known["refs"], known["folder"]) != (stamps["refs"], stamps["folder"])
+        return branches.differences(self.repo, connection) if moved else {}, known["tombstones"] != stamps["tombstones"]
 
     def _changed_files(self, connection: sqlite3.Connection) -> dict[str, str | None]:
         """The new stamp of each file that changed, with None for one that is gone."""
@@ -150,3 +183,8 @@ class Catalog:
             if os.path.realpath(folder).startswith(root + os.sep):
                 current |= folders.scan(folder)
         return changes(known, current)
+
+
+def _newest_first(files: dict[str, str | None]) -> list[tuple[str, str | None]]:
+    """Names start with their date. What is gone comes before all, so that it is not offered meanwhile."""
+    return sorted(files.items(), key=lambda file: (file[1] is None, file[0].rpartition(os.sep)[2]), reverse=True)

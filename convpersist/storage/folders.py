@@ -12,7 +12,7 @@ from pathlib import Path
 PARTS = ".parts"
 ATTACHMENTS = "attachments"
 JOURNAL = ".journal"
-_ENDINGS = (".md", ".markdown")
+ENDINGS = (".md", ".markdown")
 _NOT_CONVERSATIONS = {"readme", "index", "template", "conversation-template", "agents", "claude"}
 _MAX_DEPTH = 8
 _SECOND = 10**9
@@ -24,7 +24,7 @@ def id_of(path: str | os.PathLike[str]) -> str:
 
 def is_conversation(name: str) -> bool:
     lower = name.lower()
-    return lower.endswith(_ENDINGS) and name[0] not in "._" and lower.rpartition(".")[0] not in _NOT_CONVERSATIONS
+    return lower.endswith(ENDINGS) and name[0] not in "._" and lower.rpartition(".")[0] not in _NOT_CONVERSATIONS
 
 
 def scan(folder: str, depth: int = 0) -> dict[str, str]:

@@ -6,7 +6,6 @@ the unit and its sort, so that a match says all that ranking needs without a joi
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import os
 import sqlite3
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from convpersist.document.sections import Title
 from convpersist.errors import ConvpersistError
-from convpersist.index import copies
+from convpersist.index import copies, texts
 from convpersist.index.catalog import Catalog
 from convpersist.index.database import Database, changes, storable, transaction
 from convpersist.index.search import passages, words
@@ -63,18 +62,8 @@ class Table:
     def __exit__(self, *_: object) -> None:
         self.database.close()
 
-    def _wanted(self) -> dict[str, str]:
-        stamps = dict(self.catalog.rows(copies.SEARCHED))
-        for folder in {key.rpartition(os.sep)[0] for key in stamps}:
-            with contextlib.suppress(OSError):
-                for name in os.listdir(folder):
-                    if name.endswith(folders.PARTS) and not os.path.islink(parts := os.path.join(folder, name)):
-                        is_wanted = parts.removesuffix(folders.PARTS) + ".md" in stamps
-                        stamps |= folders.scan(parts) if is_wanted else {}
-        return stamps
-
     def _refresh(self, connection: sqlite3.Connection) -> None:
-        wanted = self._wanted()
+        wanted = texts.stamps(self.catalog)
         if self._rebuild:
             # In one transaction, so that a search meanwhile still sees the old index, whole.
             with transaction(connection):
@@ -108,15 +97,14 @@ class Table:
         units, rows = [], []
         reader = copies.Reader(self.catalog.repo, (key for _, key, _ in files))
         for unit, key, stamp in files:
-            folder = os.path.dirname(key)
-            is_part = folder.endswith(folders.PARTS)
+            is_part = os.path.dirname(key).endswith(folders.PARTS)
             try:
                 found = passages.of(reader.document(key), is_part=is_part)
             except (ConvpersistError, OSError):
                 found = []  # the catalog names the files that cannot be read
             embedded = sum(passage.sort is not Sort.NOISE for passage in found)
             length = embedded + NOISE_WEIGHT * (len(found) - embedded)
-            units.append((unit, key, stamp, folders.id_of(folder if is_part else key), length, embedded))
+            units.append((unit, key, stamp, texts.owner(key), length, embedded))
             rows += [
                 (unit << UNIT_SHIFT | number << NUMBER_SHIFT | sort, label, time, text, str(lines))
                 for number, (sort, label, time, text, lines) in enumerate(found)
