@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import shutil
 from pathlib import Path
 
 from convpersist.document.file import Document
 from convpersist.encoding import Decoded
 from convpersist.errors import ConvpersistError
-from convpersist.flows import indexing
+from convpersist.flows import indexing, rehearsal
 from convpersist.index.catalog import Catalog
 from convpersist.model import Kind, Message
-from convpersist.storage import batch, cursors, documents, folders, journal, sessions, threads, versions
+from convpersist.storage import atomic, cursors, documents, folders, journal, sessions, threads, versions
 from convpersist.storage.repository import Repository
 from convpersist.storage.tombstones import Forgotten
 
@@ -34,9 +33,10 @@ def erase(repo: Repository, *, syncing: bool = False) -> list[str]:
         with contextlib.suppress(ConvpersistError):
             if _erased(repo, forgotten, path):
                 removed.append(folders.id_of(path))
-    for path in list(batch.backups(repo).rglob("*.md")):
+    for path in list(repo.backups.rglob("*.md")):
         if _is_named(forgotten, path):
             path.unlink()
+    rehearsal.remove_abandoned()
     for state in sessions.recent(repo.location):
         if forgotten.conversation(session=state.session):
             sessions.save(repo.location, state._replace(notice=""))
@@ -45,7 +45,9 @@ def erase(repo: Repository, *, syncing: bool = False) -> list[str]:
         from convpersist.storage import snapshots
 
         # It holds only snapshots, which the next sync makes again. An empty one stays for peers to push into.
-        shutil.rmtree(sync_repository(repo), ignore_errors=True)
+        # It is moved away first, since half of a repository would fail every later sync.
+        atomic.move(sync_repository(repo), Path(atomic.scratch_of(repo.local), "sync.git"))
+        atomic.clear_scratch(repo.local)
         snapshots.create(sync_repository(repo))
     with Catalog(repo) as catalog:
         indexing.purge(catalog)
@@ -67,12 +69,13 @@ def _erased(repo: Repository, forgotten: Forgotten, path: Path) -> bool:
     document = documents.read(path)
     found = document.header()
     if is_forgotten(forgotten, document):
-        documents.remove(path)
+        # The cursor holds a digest, and only this file tells whose it is.
         cursors.remove(repo, found.session or "")
+        documents.remove(path)
         return True
     if found.parent and (cut := without_copies(forgotten, document, list(threads.read_all(path)))):
-        threads.rewrite(repo, path, cut[1], cut[0])
         cursors.remove(repo, found.session or "")
+        threads.rewrite(repo, path, cut[1], cut[0])
     return False
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from convpersist.index import lookup
 from convpersist.index.catalog import Catalog
 from convpersist.index.copies import Place
 from convpersist.model import Conversation, Kind
-from convpersist.storage import documents, tombstones
+from convpersist.storage import atomic, documents, tombstones
 from convpersist.storage.history import History
 from convpersist.storage.repository import Repository
 
@@ -26,8 +27,23 @@ class Forgetting(NamedTuple):
     done: bool
 
 
+class _Plan(NamedTuple):
+    reference: str
+    ids: list[str]
+    files: list[str]
+    remains: list[str]
+    tombstone: str
+
+
 def forget(repo: Repository, reference: str, *, confirmed: bool) -> Forgetting:
     """Without `confirmed`, only what it would do."""
+    # What a killed forget had begun is hidden already, and could not be looked up again.
+    if begun := _begun(repo):
+        if confirmed:
+            with documents.writing_both(repo):
+                _finish(repo)
+        if reference == begun.reference or reference in begun.ids:
+            return Forgetting(begun.ids, list(map(Path, begun.files)), begun.remains, done=confirmed)
     with Catalog(repo) as catalog:
         doomed = _with_dependants(catalog, lookup.resolve(catalog, reference))
         ids = [found.id for found in doomed]
@@ -38,16 +54,33 @@ def forget(repo: Repository, reference: str, *, confirmed: bool) -> Forgetting:
         sessions = {found.session for found in doomed if found.session}
         messages = (message for found in doomed for message in show.own_messages(catalog, found))
         tombstone = tombstones.make(ids, sessions, (message for message in messages if not message.inherited))
-    with contextlib.ExitStack() as stack:
-        for folder in [repo.shared] * repo.shared.is_dir() + [repo.local]:
-            stack.enter_context(documents.writing(repo, folder))
-        # The tombstone goes first. If we are killed after it, the conversation is hidden and the next erasing finishes.
-        tombstones.add(repo, tombstone)
-        for path in files:
+    plan = _Plan(reference, ids, list(map(str, files)), remains, tombstone.decode())
+    with documents.writing_both(repo):
+        _finish(repo)
+        atomic.write(_plan_file(repo), json.dumps(plan).encode(), private=True, locked=repo.local)
+        _finish(repo)
+    return Forgetting(ids, files, remains, done=True)
+
+
+def _plan_file(repo: Repository) -> Path:
+    return repo.private / "forgetting.json"
+
+
+def _begun(repo: Repository) -> _Plan | None:
+    with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
+        return _Plan(*json.loads(_plan_file(repo).read_bytes()))
+    return None
+
+
+def _finish(repo: Repository) -> None:
+    """Every step can be taken twice."""
+    if plan := _begun(repo):
+        tombstones.add(repo, plan.tombstone.encode())
+        for path in map(Path, plan.files):
             if not documents.is_local(repo, path) and _is_in_a_worktree(repo, path):
                 documents.remove(path)
         erasing.erase(repo)
-    return Forgetting(ids, files, remains, done=True)
+        _plan_file(repo).unlink()
 
 
 def _is_in_a_worktree(repo: Repository, path: Path) -> bool:

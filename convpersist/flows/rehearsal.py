@@ -11,9 +11,11 @@ from pathlib import Path
 
 from convpersist.agents.reading import Log
 from convpersist.flows.capture import Captured, Capturer, Occasion, session_of
-from convpersist.storage import atomic, folders
+from convpersist.storage import atomic, folders, lock
 from convpersist.storage.repository import Repository
 from convpersist.storage.transcripts import Transcripts
+
+_PREFIX = "convpersist-stage-"
 
 
 class Stage:
@@ -83,5 +85,13 @@ class Stage:
 
 @contextlib.contextmanager
 def stage(repo: Repository) -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory(prefix="convpersist-") as folder:
-        yield Stage(repo, Path(folder).resolve())
+    remove_abandoned()
+    with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder, lock.locked(Path(folder)):
+        yield Stage(repo, Path(folder, "store").resolve())
+
+
+def remove_abandoned() -> None:
+    """A killed rehearsal leaves copies of transcripts. A live one holds its lock from before it writes anything."""
+    for store in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/store"):
+        with contextlib.suppress(OSError, lock.Busy), lock.locked(store.parent, timeout=0):
+            shutil.rmtree(store.parent)

@@ -53,9 +53,8 @@ _BLOCKING = (Fault.UNREADABLE, Fault.DUPLICATE_ID, Fault.CONFLICT, Fault.TORN)
 
 def repair(repo: Repository, *, apply: bool) -> Repair:
     with contextlib.ExitStack() as stack:
-        # Shared before local, as everywhere.
-        for folder in [repo.shared] * repo.shared.is_dir() + [repo.local] if apply else []:
-            stack.enter_context(documents.writing(repo, folder))
+        if apply:
+            stack.enter_context(documents.writing_both(repo))
         stage, catalog = stack.enter_context(rehearsal.stage(repo)), stack.enter_context(Catalog(repo))
         notes: list[str] = []
         found = list(checker.store(catalog))

@@ -16,8 +16,10 @@ from convpersist.flows.results import extend
 from convpersist.index import lookup
 from convpersist.index.catalog import Catalog
 from convpersist.model import Conversation, Kind, Scope, Status, Thread
-from convpersist.storage import documents, folders
+from convpersist.storage import documents, folders, lock
 from convpersist.storage.repository import Repository
+
+_LOCAL_SECONDS = 3.0
 
 
 @dataclass(slots=True)
@@ -58,9 +60,11 @@ def _claim(
 ) -> tuple[Conversation, list[str]]:
     repo, local = catalog.repo, found.scope is Scope.LOCAL
     folder = repo.local if local else repo.shared
+    writing = documents.writing_both(repo, _LOCAL_SECONDS) if local else documents.writing(repo, folder)
     try:
-        with documents.writing(repo, folder):
-            # Under the lock, so that of two people resuming at once exactly one wins.
+        # Of two people resuming at once exactly one wins. Each worktree has a shared store and a lock of its own, so
+        # claims take turns at the git directory, which they have in common.
+        with lock.locked(Path(repo.location.common_dir)), writing:
             catalog.refresh()
             found = catalog.get(found.id) or found
             warnings = _objections(catalog, found, session, overrule=force or fork)
@@ -70,8 +74,8 @@ def _claim(
                 return catalog.get(found.id) or found, warnings
             return status.change(repo, found, Status.PICKED_UP, session), warnings
     except ConvpersistError as error:
-        # In a sandbox the local store is read-only. Nobody else can want that claim, so the brief is still given.
-        if local and isinstance(error.__cause__, OSError):
+        # The local store may be read-only or busy. Nobody else can want that claim, so the brief is still given.
+        if local and (isinstance(error, lock.Busy) or isinstance(error.__cause__, OSError)):
             return found, [f"the claim was not recorded: {error}"]
         raise
 

@@ -21,7 +21,7 @@ from convpersist.flows.results import extend
 from convpersist.index import lookup
 from convpersist.index.catalog import CONTINUED, Catalog
 from convpersist.model import Conversation, Kind, Label, Scope, Status, Thread
-from convpersist.storage import atomic, content, documents, folders, journal
+from convpersist.storage import content, documents, folders, journal
 from convpersist.storage.repository import Repository
 
 TOPIC_LENGTH = 200
@@ -143,7 +143,6 @@ def _write(
         path = (repo.local if scope is Scope.LOCAL else repo.shared) / f"{new.id}.md"
         documents.write(repo, path, render(repo, new, _texts(draft)))
     journal.happened(repo, new.id, Label.SAVED, new.last_updated)
-    atomic.remove_orphans(path.parent)
     written = documents.read(path)
     missing = [advice for title, advice in _ADVICE.items() if not written.section(title)]
     missing += [f"{file.path} is listed, but does not exist" for file in draft.files if file.hash == files.ABSENT]
@@ -157,7 +156,9 @@ def _stamped(catalog: Catalog, draft: Draft, session: str | None, old: Conversat
     new = Conversation(old.id if old else "", topic=draft.topic, summary=one_line(summary, SUMMARY_LENGTH))
     new.agent = draft.agent or (old and old.agent) or agent_session.program(session)
     new.author, new.session = repo.person, session and one_line(redact(session))
-    new.created, new.last_updated = old.created if old else now, max(now, (old and old.last_updated) or "")
+    before = (old and old.last_updated) or ""
+    # Where the clock has gone back, this version must still outrank the last one on another branch.
+    new.created, new.last_updated = old.created if old else now, now if now >= before else times.after(before)
     new.branch, new.commit = redact(repo.branch() or "") or None, repo.commit()
     new.uncommitted, new.unpushed = bool(repo.uncommitted()), repo.unpushed()
     if draft.parent:

@@ -22,8 +22,10 @@ def differences(repo: Repository, connection: sqlite3.Connection) -> dict[str, s
     commits = {"HEAD": "HEAD", **objects.unmerged_branches(repo.root)}
     described = objects.describe(repo.root, [f"{commit}:{repo.config.folder}" for commit in commits.values()])
     trees = {ref: row[0] for ref, row in zip(commits, described, strict=True) if row and row[1] == "tree"}
-    if trees == dict(connection.execute("SELECT ref, tree FROM branches")):
+    before = dict(connection.execute("SELECT ref, tree FROM branches"))
+    if trees == before:
         return {}
+    touched = _files(connection, {tree for ref, tree in before.items() if ref not in trees})
     connection.execute("DELETE FROM branches")
     connection.executemany("INSERT INTO branches VALUES (?, ?)", trees.items())
     connection.execute("DELETE FROM trees WHERE tree NOT IN (SELECT tree FROM branches)")
@@ -41,7 +43,15 @@ def differences(repo: Repository, connection: sqlite3.Connection) -> dict[str, s
     others = {file: ref for file, ref in holders.items() if ref != "HEAD"}
     # After a squash the old branch lingers, and must not bring back what was deleted here since.
     gone = objects.deleted(repo.root, repo.config.folder) if others else set()
-    return changes(known, {PREFIX + file: ref for file, ref in others.items() if file.partition("/")[0] not in gone})
+    current = {PREFIX + file: ref for file, ref in others.items() if file.partition("/")[0] not in gone}
+    # A branch that comes or goes may be the `home_of` a file whose first branch stays the same.
+    touched |= _files(connection, {tree for ref, tree in trees.items() if ref not in before})
+    return changes(known, current) | {key: ref for key, ref in current.items() if key.removeprefix(PREFIX) in touched}
+
+
+def _files(connection: sqlite3.Connection, trees: set[str]) -> set[str]:
+    rows = (row for tree in trees for row in connection.execute("SELECT files FROM trees WHERE tree = ?", (tree,)))
+    return {file for (listing,) in rows for file in listing.split("\n")}
 
 
 def home_of(connection: sqlite3.Connection, key: str, branch: str | None) -> str | None:

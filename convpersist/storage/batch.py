@@ -9,17 +9,13 @@ from pathlib import Path
 
 from convpersist import times
 from convpersist.errors import ConvpersistError, describe
-from convpersist.storage import atomic, documents
+from convpersist.storage import atomic, documents, redo
 from convpersist.storage.repository import Repository
-
-
-def backups(repo: Repository) -> Path:
-    return repo.private / "backups"
 
 
 def apply(repo: Repository, changes: Mapping[Path, Path | None]) -> Path:
     """Give each file the content of another, or with None remove it, under the caller's locks. Returns the backup."""
-    backup = backups(repo) / f"{times.now().replace(':', '')}-{os.urandom(2).hex()}"
+    backup = repo.backups / f"{times.now().replace(':', '')}-{os.urandom(2).hex()}"
     saved: dict[Path, Path | None] = {}
     done = []
     try:
@@ -29,22 +25,21 @@ def apply(repo: Repository, changes: Mapping[Path, Path | None]) -> Path:
             copy = backup / ("local" if local else "shared") / path.relative_to(repo.local if local else repo.shared)
             saved[path] = copy if os.path.lexists(path) else None
             if saved[path]:
-                atomic.write(copy, documents.read_bytes(path), private=True)
+                atomic.write(copy, documents.read_bytes(path), private=True, locked=repo.local)
         for path, source in changes.items():
-            done.append(path)
-            _put(repo, path, source)
+            if not documents.is_local(repo, path):
+                done.append(path)
+                documents.put(repo, path, _content(source))
+        redo.commit(repo, {path: _content(source) for path, source in changes.items() if path not in done})
     except BaseException as error:
         for path in reversed(done):
             with contextlib.suppress(OSError):
-                _put(repo, path, saved[path])
+                documents.put(repo, path, _content(saved[path]))
         if isinstance(error, OSError):
             raise ConvpersistError(f"nothing was changed: {describe(error)}") from error
         raise
     return backup
 
 
-def _put(repo: Repository, path: Path, source: Path | None) -> None:
-    if source is None:
-        path.unlink(missing_ok=True)
-    else:
-        atomic.write(path, source.read_bytes(), private=documents.is_local(repo, path))
+def _content(source: Path | None) -> bytes | None:
+    return source.read_bytes() if source else None

@@ -41,9 +41,10 @@ def load(repo: Repository, session: str) -> Progress | None:
 
 
 def save(repo: Repository, session: str, progress: Progress) -> None:
+    """The caller holds the local store's lock."""
     data = json.dumps(progress, separators=(",", ":")).encode()
     with contextlib.suppress(OSError):
-        atomic.write(_path(repo, session), _seal(data) + b"\n" + data, private=True, durable=False)
+        atomic.write(_path(repo, session), _seal(data) + b"\n" + data, private=True, durable=False, locked=repo.local)
 
 
 def remove(repo: Repository, session: str) -> None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import errno
+import functools
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -57,20 +59,80 @@ def writing(repo: Repository, path: Path, timeout: float = lock.TIMEOUT) -> Iter
     folder = repo.local if local else repo.shared
     try:
         atomic.make_folder(folder, private=local)
-        with lock.locked(folder, timeout):
+        if lock.is_held(folder):
+            yield
+            return
+        with lock.locked(folder, timeout, queue=repo.private if local else None):
+            if os.path.lexists(atomic.scratch_of(folder)):
+                _recover(repo, local=local)
             yield
     except OSError as error:
-        if local:
+        if local and error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
             mend = "an agent's sandbox may make the git directory read-only, so run this outside it"
         else:
             mend = "check its permissions and the free space, then try again"
         raise ConvpersistError(f"cannot write to {repo.display(folder)} ({error.strerror or error}); {mend}") from error
 
 
+def _recover(repo: Repository, *, local: bool) -> None:
+    """The last holder of the lock was killed while writing."""
+    from convpersist.storage import redo
+
+    if local:
+        redo.finish(repo)
+    else:
+        atomic.clear_scratch(repo.shared)
+
+
+@contextlib.contextmanager
+def writing_both(repo: Repository, timeout: float = lock.TIMEOUT) -> Iterator[None]:
+    """Hold the locks of both stores, without making a shared folder where there is none."""
+    shared = writing(repo, repo.shared, timeout) if repo.shared.is_dir() else contextlib.nullcontext()
+    with shared, writing(repo, repo.local, timeout):
+        yield
+
+
 def write(repo: Repository, path: Path, document: Document, *, replacing: Document | None = None) -> bool:
     """Create a file, or replace one that still holds `replacing`, under the caller's lock. False if it is the same."""
-    if replacing and replacing.text == document.text:
-        return False
+    return write_together(repo, {path: (document, replacing)})
+
+
+def write_together(repo: Repository, changes: Mapping[Path, tuple[Document | None, Document | None]]) -> bool:
+    """Like `write`, for each path's new and old document. In the local store a kill changes all of them or none."""
+    checked = {
+        path: _encoded(repo, path, new, old) if new else None
+        for path, (new, old) in changes.items()
+        if (new and new.text) != (old and old.text)
+    }
+
+    def check(path: Path) -> None:
+        new, old = changes[path]
+        current = read(path) if new and os.path.lexists(path) else None
+        if new and (current and current.text) != (old and old.text):
+            raise Changed(
+                f"{repo.display(path)} keeps being changed by another program; try again when that has finished"
+            )
+
+    if len(checked) > 1 and all(is_local(repo, path) for path in checked):
+        from convpersist.storage import redo
+
+        redo.commit(repo, checked, check)
+    else:
+        for path, data in checked.items():
+            put(repo, path, data, functools.partial(check, path))
+    return bool(checked)
+
+
+def put(repo: Repository, path: Path, data: bytes | None, check: Callable[[], None] | None = None) -> None:
+    """Replace a file under the caller's lock. None removes it."""
+    local = is_local(repo, path)
+    if data is None:
+        path.unlink(missing_ok=True)
+    else:
+        atomic.write(path, data, private=local, locked=repo.local if local else repo.shared, check=check)
+
+
+def _encoded(repo: Repository, path: Path, document: Document, replacing: Document | None) -> bytes:
     data, local = document.to_bytes(), is_local(repo, path)
     if not local and not repo.holds(path):
         raise ConvpersistError(f"{path} leads out of the repository, and was not written; remove the link")
@@ -78,11 +140,7 @@ def write(repo: Repository, path: Path, document: Document, *, replacing: Docume
     if len(data) > limit:
         mend = "shorten it" if local else "shorten it, or keep it on this machine with --local"
         raise ConvpersistError(f"{document.id} would be over the limit of {limit >> 20} MB; {mend}")
-    current = read(path) if os.path.lexists(path) else None
-    if (current and current.text) != (replacing and replacing.text):
-        raise Changed(f"{repo.display(path)} keeps being changed by another program; try again when that has finished")
-    atomic.write(path, data, private=local)
-    return True
+    return data
 
 
 def retrying(attempt: Callable[[], T]) -> T:

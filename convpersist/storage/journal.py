@@ -19,6 +19,8 @@ from convpersist.model import FORMAT, Label, Message, Role
 from convpersist.storage import documents, folders, threads
 from convpersist.storage.repository import Repository
 
+_EVENT_SECONDS = 1.0
+
 
 def folder(repo: Repository) -> Path:
     return repo.local / folders.JOURNAL
@@ -48,6 +50,6 @@ def add(repo: Repository, id: str, messages: list[Message]) -> None:
 
 
 def happened(repo: Repository, id: str, label: Label, when: str | None = None, text: str = "") -> None:
-    """A lifecycle event. In a sandbox it cannot be written, and `log` falls back on the frontmatter."""
-    with contextlib.suppress(ConvpersistError):
+    """A lifecycle event. In a sandbox, or behind a long import, it is left out, and `log` goes by the frontmatter."""
+    with contextlib.suppress(ConvpersistError), documents.writing(repo, repo.local, _EVENT_SECONDS):
         add(repo, id, [Message(Role.EVENT, text, new_id(), when or times.now(), label=label, sender=repo.person)])

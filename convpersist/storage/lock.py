@@ -2,6 +2,8 @@
 
 The folder itself is locked. That leaves no file to go stale or to dirty the working tree, and it works from a sandbox
 in which the git directory is read-only. Lock libraries need a file, and take longer to import than a hook may run.
+
+Against deadlock, locks are taken in one order: that of claims or of `sync`, then the shared store's, then the local's.
 """
 
 from __future__ import annotations
@@ -21,14 +23,33 @@ TIMEOUT = 60.0
 _held: set[tuple[int, str]] = set()
 
 
+class Busy(ConvpersistError):
+    """Another process has the lock, and did not let go in time."""
+
+
+def is_held(folder: Path) -> bool:
+    """By this thread."""
+    return (threading.get_ident(), os.path.realpath(folder)) in _held
+
+
 @contextlib.contextmanager
-def locked(folder: Path, timeout: float = TIMEOUT) -> Iterator[None]:
-    """Hold the lock of a folder that exists. The thread that holds it may take it again."""
+def locked(folder: Path, timeout: float = TIMEOUT, *, queue: Path | None = None) -> Iterator[None]:
+    """Hold the lock of a folder that exists. The thread that holds it may take it again.
+
+    Whoever is next holds the lock of `queue` while waiting. Otherwise an import, which lets go for only an instant
+    between two conversations, would keep everyone out until its end.
+    """
     key = (threading.get_ident(), os.path.realpath(folder))
     if key in _held:
         yield
         return
-    handle = _acquire(key[1], timeout)
+    deadline = time.monotonic() + timeout
+    place = _acquire(os.path.realpath(queue), deadline) if queue else None
+    try:
+        handle = _acquire(key[1], deadline)
+    finally:
+        if place is not None:
+            os.close(place)
     _held.add(key)
     try:
         yield
@@ -37,11 +58,11 @@ def locked(folder: Path, timeout: float = TIMEOUT) -> Iterator[None]:
         os.close(handle)
 
 
-def _acquire(folder: str, timeout: float) -> int:
-    deadline, pause = time.monotonic() + timeout, 0.002
+def _acquire(folder: str, deadline: float) -> int:
+    pause = 0.002
     while (handle := _try(folder)) is None:
         if time.monotonic() > deadline:
-            raise ConvpersistError(f"another convpersist is still writing to {folder}; try again when it has finished")
+            raise Busy(f"another convpersist is still writing to {folder}; try again when it has finished")
         time.sleep(pause)
         pause = min(pause * 1.5, 0.03)
     return handle

@@ -25,6 +25,7 @@ class Repository:
         self.private = Path(self.location.private)
         self.local = self.private / "conversations"
         self.cache = self.private / "cache"
+        self.backups = self.private / "backups"
         # Each worktree sees its own files, so each has its own databases.
         linked = self.location.git_dir != self.location.common_dir
         self.own_cache = self.cache / "worktrees" / os.path.basename(self.location.git_dir) if linked else self.cache

@@ -66,6 +66,9 @@ def save(location: Location, state: State) -> None:
 
 def recent(location: Location) -> list[State]:
     """Newest first. Those not heard of for as long as agents keep their logs are forgotten."""
+    from convpersist.storage import atomic
+
+    atomic.remove_orphans(_folder(location))
     states, since = [], time.time() - _KEPT_SECONDS
     with contextlib.suppress(OSError), os.scandir(_folder(location)) as entries:
         for entry in entries:
@@ -92,10 +95,11 @@ def stamp(state: State) -> str:
 
 def is_live(state: State) -> bool:
     """Neither ended nor silent for an hour. In one long turn, only the log shows that the session lives."""
-    heard = state.seen
+    heard = [state.seen]
     with contextlib.suppress(OSError, ValueError):
-        heard = max(heard, os.stat(state.log).st_mtime)
-    return not state.ended and time.time() - heard < SILENCE_SECONDS
+        heard.append(os.stat(state.log).st_mtime)
+    # After the clock has gone back, a dead session must not live until it has caught up.
+    return not state.ended and any(abs(time.time() - moment) < SILENCE_SECONDS for moment in heard)
 
 
 def was_asked(location: Location, session: str) -> bool:

@@ -65,6 +65,10 @@ def create(path: Path) -> None:
 class Snapshots:
     def __init__(self, path: Path) -> None:
         create(path)
+        atomic.remove_orphans(path)
+        # Git never takes over the lock file of a git that was killed.
+        for stale in (*path.glob("*.lock"), *path.glob("refs/**/*.lock")):
+            atomic.remove_if_abandoned(stale)
         self._path, self._git = path, git.Git(path)
         self._git.update_environment(**plumbing.SETTINGS, **_NO_PROMPTS, GIT_DIR=str(path), GIT_COMMON_DIR=str(path))
 

@@ -132,8 +132,7 @@ class ThreadFiles:
 def rewrite(repo: Repository, path: Path, messages: list[Message], first: Document | None = None) -> bool:
     """Give a conversation exactly these messages, and with `first` that text, under the caller's lock.
 
-    The parts are written from the last to the first: messages only ever move towards the end, so a kill can leave one
-    twice, but never nowhere. False if nothing had to change.
+    Messages move between parts, so the parts change together. False if nothing had to change.
     """
     groups: list[list[Message]] = [[]]
     weight = 0
@@ -142,15 +141,18 @@ def rewrite(repo: Repository, path: Path, messages: list[Message], first: Docume
             groups, weight = [*groups, []], 0
         groups[-1].append(message)
         weight += _weight(message)
-    surplus, written = [number for number in folders.part_numbers(path) if number > len(groups)], False
+    changes: dict[Path, tuple[Document | None, Document | None]] = {}
+    # The conversation's own file comes last, so that a new one is never seen with a part missing.
     for number, group in reversed(list(enumerate(groups, 1))):
         part = folders.part_path(path, number)
         old = documents.read(part) if part.exists() else None
         start = (first if number == 1 else None) or old or _blank_part(path, number)
-        written |= documents.write(repo, part, start.with_thread(group), replacing=old)
-    for number in surplus:
-        folders.part_path(path, number).unlink()
-    return written or bool(surplus)
+        changes[part] = start.with_thread(group), old
+    for number in folders.part_numbers(path):
+        if number > len(groups):
+            part = folders.part_path(path, number)
+            changes[part] = None, _blank_part(path, number)
+    return documents.write_together(repo, changes)
 
 
 def _weight(message: Message) -> int:
@@ -170,18 +172,21 @@ def append(
     pending = list(messages)
 
     def attempt() -> None:
-        number = folders.part_numbers(path)[-1]
+        number, rest = folders.part_numbers(path)[-1], list(pending)
         old = documents.read(folders.part_path(path, number)) if path.exists() else None
-        while pending:
+        parts: dict[Path, tuple[Document | None, Document | None]] = {}
+        while rest:
             document = old or (blank if number == 1 else _blank_part(path, number))
             room = repo.config.max_length - (len(document.text) if old else 0)
-            sizes = itertools.accumulate(map(_weight, pending))
+            sizes = itertools.accumulate(map(_weight, rest))
             if count := sum(size <= room for size in sizes) or int(old is None):
-                document = document.with_appended(pending[:count])
+                document = document.with_appended(rest[:count])
                 document = document.with_fields(changes) if changes and number == 1 else document
-                documents.write(repo, folders.part_path(path, number), document, replacing=old)
-                del pending[:count]
-            number, old = number + bool(pending), None
+                parts[folders.part_path(path, number)] = document, old
+                del rest[:count]
+            number, old = number + bool(rest), None
+        documents.write_together(repo, parts)
+        pending.clear()
         if changes and (number > 1 or not messages):
             first = documents.read(path)
             documents.write(repo, path, first.with_fields(changes), replacing=first)

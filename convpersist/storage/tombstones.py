@@ -59,10 +59,10 @@ def make(ids: Iterable[str], sessions: Iterable[str], messages: Iterable[Message
 
 
 def add(repo: Repository, tombstone: bytes, *, hiding: bool = False) -> bool:
-    """False if it was there already."""
+    """False if it was there already. The caller holds the local store's lock."""
     path = folder(repo, hiding=hiding) / _hash("file", tombstone.decode("ascii", "replace"))
     if is_new := not path.exists():
-        atomic.write(path, tombstone, private=True)
+        atomic.write(path, tombstone, private=True, locked=repo.local)
     return is_new
 
 

@@ -77,7 +77,7 @@ def save(repo: Repository, records: dict[str, Record]) -> None:
     """The caller holds the local store's lock."""
     if records != load(repo):
         data = json.dumps({name: asdict(record) for name, record in records.items()})
-        atomic.write(folder(repo) / "versions.json", data.encode(), private=True)
+        atomic.write(folder(repo) / "versions.json", data.encode(), private=True, locked=repo.local)
 
 
 def remove(repo: Repository, is_unwanted: Callable[[str, Record], bool]) -> None:

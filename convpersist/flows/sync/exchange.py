@@ -58,6 +58,7 @@ def sync(repo: Repository, names: Sequence[str] = ()) -> Synced:
     chosen = peers.chosen(repo, names)
     with documents.writing(repo, repo.local):
         atomic.make_folder(versions.folder(repo), private=True)
+    atomic.remove_orphans(repo.private)
     with lock.locked(versions.folder(repo)), Snapshots(erasing.sync_repository(repo)) as store:
         try:
             return _Exchange(repo, store, chosen).run()

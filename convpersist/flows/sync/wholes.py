@@ -61,15 +61,15 @@ class Whole:
         return Whole({1: cut[0]}, cut[1]) if cut else self
 
     def write(self, repo: Repository, path: Path) -> None:
+        if session := self.first.header().session:
+            cursors.remove(repo, session)
         if self._messages is None and not path.exists():
             # The conversation's own file comes last, so that it is never seen with a part missing.
             documents.remove(path)
-            for number in sorted(self.parts, reverse=True):
-                documents.write(repo, folders.part_path(path, number), self.parts[number])
+            numbers = sorted(self.parts, reverse=True)
+            documents.write_together(repo, {folders.part_path(path, n): (self.parts[n], None) for n in numbers})
         else:
             threads.rewrite(repo, path, self.messages, self.first)
-        if session := self.first.header().session:
-            cursors.remove(repo, session)
 
 
 def _same(one: str, other: str) -> bool:
