@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from convpersist.errors import ConvpersistError
 
 TEAM_FILE = ".convpersist.toml"
+MAX_BYTES = 2**20
 
 
 class Config(NamedTuple):
@@ -118,9 +119,11 @@ def _peer(name: str, table: object) -> Peer:
 def _read(path: str, mentioning: bytes) -> list[tuple[str, object]]:
     try:
         with open(path, "rb") as file:
-            data = file.read()
+            data = file.read(MAX_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return []
+    if len(data) > MAX_BYTES:
+        raise ConvpersistError(f"{path} is over {MAX_BYTES >> 20} MB, and was not read; shorten it")
     if mentioning not in data.replace(b"\0", b"").lower():
         return []
     import tomllib
@@ -175,7 +178,7 @@ def _texts(key: str, value: object) -> tuple[str, ...]:
     if isinstance(value, str):
         try:
             listed = json.loads(value)
-        except ValueError:
+        except (ValueError, RecursionError):
             listed = None
         plain = value.split(os.pathsep) if key == "project_aliases" else [value]
         value = listed if isinstance(listed, list) and all(isinstance(item, str) for item in listed) else plain

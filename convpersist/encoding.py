@@ -25,10 +25,21 @@ class Decoded(NamedTuple):
             return text.encode("utf-8", "replace")
 
 
+def announced(start: bytes) -> tuple[bytes, str]:
+    """The byte order mark, if any, and the encoding that a file's first bytes point to."""
+    mark, encoding = next(((mark, name) for mark, name in _MARKS if start.startswith(mark)), (b"", "utf-8"))
+    if not mark and start[:2].count(0) == 1:
+        encoding = "utf-16-be" if start[0] == 0 else "utf-16-le"
+    return mark, encoding
+
+
+def readable(data: bytes) -> str:
+    """Text that will not be written back, so a byte that means nothing becomes U+FFFD."""
+    return decode(data).text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
 def decode(data: bytes) -> Decoded:
-    mark, encoding = next(((mark, name) for mark, name in _MARKS if data.startswith(mark)), (b"", "utf-8"))
-    if not mark and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    mark, encoding = announced(data)
     body = data[len(mark) :]
     try:
         return Decoded(body.decode(encoding), encoding, mark)

@@ -11,12 +11,39 @@ from convpersist.errors import ConvpersistError
 _LOOSE = (
     r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})"
     r"(?:(?:[Tt_-]|,? +(?:at )?)(\d{1,2})[:.h-]?(\d\d)(?:[:.-]?(\d\d)(?:[.,]\d+)?)?"
-    r" *([AaPp][Mm])? *(?:[Zz]|UTC|GMT)? *(?:([+-])(\d\d):?(\d\d)?)?)?"
+    r" *([AaPp][Mm])? *(?:[Zz]|UTC|GMT)? *(?:([+-])(\d\d?):?(\d\d)?)?)?"
 )
 _NAMED_MONTH = (
     r"(?i)(?:[a-z]{3,9},? )??(?:(\d{1,2})(?:st|nd|rd|th)?\.?[ -]([a-z]{3,9})\.?"
     r"|([a-z]{3,9})\.? (\d{1,2})(?:st|nd|rd|th)?),?[ -](\d{4})(.*)"
 )
+# Hours from UTC. CST, IST and BST each name several zones, and are left out.
+_ZONES = {
+    "WET": 0,
+    "WEST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "MSK": 3,
+    "SGT": 8,
+    "HKT": 8,
+    "JST": 9,
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+    "UTC": 0,
+    "GMT": 0,
+    "EDT": -4,
+    "EST": -5,
+    "CDT": -5,
+    "MDT": -6,
+    "MST": -7,
+    "PDT": -7,
+    "PST": -8,
+}
 _LAST_SECOND = 253_402_300_799
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
@@ -45,7 +72,7 @@ def parse(text: str) -> str | None:
         if len(text) >= 20 and text[4:17:3] == "--T::" and text[-1] == "Z" and text[19] in ".Z":
             datetime.fromisoformat(text)
             return text[:19] + "Z"
-        found = re.fullmatch(_LOOSE, _year_first(text))
+        found = re.fullmatch(_LOOSE, _year_first(_plain_zone(text)))
         return _from_match(found) if found else None
     except (ValueError, OverflowError):
         return None
@@ -55,6 +82,18 @@ def find(name: str) -> str | None:
     """The first time inside a longer text, such as a file name."""
     found = re.search(r"\d{4}-\d\d-\d\d(?:[T_ -]\d\d[:-]?\d\d(?:[:-]\d\d)?(?!\d))?", name)
     return (parse(found[0]) or parse(found[0][:10])) if found else None
+
+
+def _plain_zone(text: str) -> str:
+    """With the zone last and as an offset, also from what `date`, `git log` and JavaScript print."""
+    text = re.sub(r"(?<=[+-]\d{4}) \([\w ]+\)$", "", text)
+    text = re.sub(r" (\d\d?:\d\d:\d\d(?: [AP]M)?(?: [A-Z]{3,4})?) (\d{4})\b", r" \2 \1", text)
+    named = re.search(r" \(?([A-Za-z]{3,4})\)?$", text)
+    hours = _ZONES.get(named[1].upper()) if named else None
+    if named is None or hours is None:
+        return text
+    rest = text[: named.start()]
+    return rest if ":" not in rest or re.search(r":\d\d ?[+-]\d\d:?\d\d$", rest) else f"{rest} {hours:+03}"
 
 
 def _year_first(text: str) -> str:

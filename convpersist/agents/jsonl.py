@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+from convpersist import encoding
 from convpersist.agents import streams
 from convpersist.agents.fields import Row
 from convpersist.agents.reading import Cursor, StaleCursor
@@ -26,7 +27,10 @@ Skip = Callable[[bytes], bool]
 
 def parse(data: str | bytes) -> Row | None:
     """A JSON object, or None for anything else."""
-    text = data if isinstance(data, str) else data.decode("utf-8", "replace")
+    try:
+        text = data if isinstance(data, str) else data.decode()
+    except UnicodeDecodeError as error:
+        text = encoding.readable(error.object.lstrip(b"\0"))
     try:
         # A crash can leave NUL bytes where a write never reached the disk.
         value = json.loads(text if text[:1] == "{" else text.lstrip("\ufeff\0"))

@@ -1,4 +1,4 @@
-"""A log's bytes as UTF-8, whether the file is plain, compressed, or was saved again as UTF-16."""
+"""A log's bytes as UTF-8, whether the file is plain, compressed, or was saved again as UTF-16 or UTF-32."""
 
 from __future__ import annotations
 
@@ -9,8 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from convpersist import encoding
+
 BLOCK = 1024 * 1024
 MOST_UNPACKED = 4 * 1024**3
+# Logs pack about tenfold. A small file that would keep us busy for hours packs far better.
+MOST_RATIO, ANY_RATIO_UP_TO = 1000, 16 * 1024**2
+MOST_AT_ONCE = 512 * 1024**2
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
@@ -22,13 +27,23 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     with open(path, "rb", buffering=64 * 1024) as file:
         start = file.read(4)
         file.seek(0)
+        mark, name = encoding.announced(start)
         if start == _ZSTD:
             yield io.BufferedReader(_Blocks(_decompressed(file)))
-        elif start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            decoded = codecs.iterdecode(iter(lambda: file.read(64 * 1024), b""), "utf-16", "replace")
+        elif name != "utf-8" and (mark or start.count(0) == 2):  # a single NUL is a crash's
+            file.seek(len(mark))
+            decoded = codecs.iterdecode(iter(lambda: file.read(64 * 1024), b""), name, "replace")
             yield io.BufferedReader(_Blocks(text.encode() for text in decoded))
         else:
             yield file
+
+
+def whole(path: Path) -> bytes:
+    """A file that cannot be read line by line."""
+    if path.stat().st_size > MOST_AT_ONCE:
+        raise OSError(f"it is over {MOST_AT_ONCE >> 20} MB")
+    with opened(path) as stream:
+        return stream.read(MOST_AT_ONCE)
 
 
 def advance(stream: BinaryIO, distance: int) -> None:
@@ -45,10 +60,14 @@ def _decompressed(file: BinaryIO) -> Iterator[bytes]:
     except ImportError:
         raise OSError("it is compressed, and the zstandard package is not installed") from None
     try:
-        reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
+        reader = zstandard.ZstdDecompressor().stream_reader(
+            file, read_size=8192, read_across_frames=True, closefd=False
+        )
         while block := reader.read(64 * 1024):
             if reader.tell() > MOST_UNPACKED:
                 raise OSError(f"it unpacks to more than {MOST_UNPACKED // 1024**3} GB")
+            if reader.tell() > max(ANY_RATIO_UP_TO, MOST_RATIO * file.tell()):
+                raise OSError(f"it unpacks to more than {MOST_RATIO} times its size; unpack it first if you trust it")
             yield block
     except zstandard.ZstdError as error:
         raise OSError(str(error)) from None

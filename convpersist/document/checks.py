@@ -126,8 +126,10 @@ def _frontmatter(document: Document, redact: Callable[[str], str]) -> Iterator[_
     entries = document.entries
     if document.block and any(line.startswith("```") for line in document.lines[: document.block.start]):
         yield 1, Fault.FRONTMATTER, "the whole file is inside a code fence; remove its first and last lines"
+    alias_line, alias_warning = document.alias or (0, "")
     for entry in invalid_entries(document):
-        yield entry.start + 1, Fault.FRONTMATTER, f"the value of {entry.key} is not valid YAML; put it in quotes"
+        invalid = f"the value of {entry.key} is not valid YAML; put it in quotes"
+        yield entry.start + 1, Fault.FRONTMATTER, alias_warning if entry.start + 1 == alias_line else invalid
     last = {entry.key: entry for entry in entries}
     for entry in entries:
         if last[entry.key] is not entry:

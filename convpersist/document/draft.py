@@ -7,12 +7,13 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from convpersist.document import files, header, sections
+from convpersist.document import chat, files, header, sections
 from convpersist.document.file import Document
 from convpersist.document.sections import Title
 from convpersist.encoding import Decoded
 from convpersist.errors import ConvpersistError
 
+MAX_SECTIONS = 500
 _FIELDS = ("topic", "agent", "parent", "thread")
 _LISTS = (Title.DECISIONS, Title.REJECTED, Title.NEXT, Title.QUESTIONS)
 
@@ -76,8 +77,10 @@ def parse(text: str, redact: Callable[[str], str]) -> Draft:
     try:
         data = json.loads(text, object_pairs_hook=_without_repeats)
         if isinstance(data, dict):
-            return _from_json(data)
-    except (ValueError, RecursionError) as error:
+            return _from_json(chat.checked(data, "the handoff"))
+    except RecursionError:
+        raise ConvpersistError(f"the handoff is nested more than {chat.MAX_DEPTH} deep; flatten it") from None
+    except ValueError as error:
         raise ConvpersistError(f"the handoff is not valid JSON ({error}); correct it, or give Markdown") from None
     raise ConvpersistError('the handoff is a JSON list; give an object like {"topic": "…", "summary": "…"}')
 
@@ -90,9 +93,17 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return found
 
 
+def _require_few(count: int) -> None:
+    if count > MAX_SECTIONS:
+        raise ConvpersistError(f"the handoff has over {MAX_SECTIONS} sections; join some, or split it")
+
+
 def _from_markdown(document: Document) -> Draft:
+    if document.alias:
+        raise ConvpersistError(f"the handoff's {document.alias[1]}")
     if document.block and not document.block.closed:
         raise ConvpersistError(f"the handoff {document.obstacle}")
+    _require_few(len(document.sections))
     fields = document.fields if document.block else {}
     given = header.read("", fields)
     draft = Draft(agent=given.agent or "", parent=given.parent or "", thread=fields.get("thread", ""))
@@ -115,6 +126,7 @@ def _from_json(data: dict[str, object]) -> Draft:
     pairs: list[tuple[str, object]] = []
     for key, value in data.items():
         pairs += value.items() if key.lower() == "sections" and isinstance(value, dict) else [(key.strip(), value)]
+    _require_few(len(pairs))
     has_topic = any(key.lower() == "topic" for key, _ in pairs)
     for key, value in pairs:
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key).strip()

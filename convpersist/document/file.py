@@ -10,7 +10,7 @@ from typing import Any
 
 from convpersist.document import files, frontmatter, header, sections, thread
 from convpersist.document.sections import Section, Title
-from convpersist.document.text import one_line
+from convpersist.document.text import MAX_NESTING, one_line
 from convpersist.encoding import Decoded, decode
 from convpersist.errors import ConvpersistError
 from convpersist.model import Conversation, Message
@@ -153,6 +153,13 @@ class Document:
             return "has frontmatter that never ends; put a line of --- below the last key"
         return None
 
+    @cached_property
+    def alias(self) -> tuple[int, str] | None:
+        """The line of the first YAML alias, and a warning."""
+        if not self.block or not (found := frontmatter.first_alias(self.lines, self.block)):
+            return None
+        return found.start + 1, f"{found.key} uses a YAML alias, which is read as plain text; write the value out"
+
     def header(self) -> Conversation:
         found = header.read(self.id, self.fields)
         if not found.topic:
@@ -168,6 +175,10 @@ class Document:
         elif len(set(keys)) < len(keys):
             twice = Counter(keys).most_common(1)[0][0]
             found.warnings.append(f"has the key {twice} twice, and the last one counts; remove the other")
+        if sum(map(self.fields.get("metadata", "").count, "[{")) > MAX_NESTING and not self.mapping("metadata"):
+            found.warnings.append(f"metadata is no object, or is nested more than {MAX_NESTING} deep; flatten it")
+        if self.alias:
+            found.warnings.append(self.alias[1])
         return found
 
     def require_editable(self) -> None:
@@ -198,8 +209,11 @@ class Document:
         """Set sections, or remove those given as empty. A new one goes to its standard place."""
         self.require_editable()
         document = self
+        # One pass over the sections finds the many that are unchanged.
+        counts = Counter(section.title for section in self.sections)
+        same = {section.title for section in self.sections if changes.get(section.title) == section.text}
         for title, text in changes.items():
-            if document.section(title) != text:
+            if not (title in same and counts[title] == 1) and document.section(title) != text:
                 document = document._with_section(title, sections.escape(text))
         return document
 
@@ -215,8 +229,8 @@ class Document:
         order: list[str] = list(Title)
         later = order[order.index(title) + 1 :] if title in order else [Title.FILES, Title.THREAD]
         following = next((section for section in self.sections if section.title in later), None)
-        # Sections that were written with deeper headings would become part of one that is put above them.
-        if following and not self.lines[following.start].lstrip().startswith("###"):
+        # Sections that were written with lesser headings would become part of one that is put above them.
+        if following and re.match(r" *##?\s", self.lines[following.start]):
             return self._replacing(following.start, following.start, f"## {title}\n\n{text}\n")
         return self._appending(f"## {title}\n\n{text}")
 

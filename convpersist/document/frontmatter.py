@@ -10,6 +10,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from convpersist.document.text import too_deep
+
 Value = str | bool | int | dict[str, Any] | None
 
 _KEY = re.compile(r"""([ \t]*+)["']?([^\W\d][\w -]{0,60}?)["']?[ \t\xa0]*+:(?!//)[ \t\xa0]*""")
@@ -142,13 +144,23 @@ def is_valid_yaml(lines: list[str], entry: Entry) -> bool:
     return spaced and (_is_plain(source) or source.isalnum() or _load_yaml(source) is not None)
 
 
+def first_alias(lines: list[str], block: Block) -> Entry | None:
+    """The first key that refers to an anchor. Without the anchor, `*urgent` is only a word with a star."""
+    if not any("&" in line for line in lines[block.start : block.end]):
+        return None
+    sources = [(entry, text) for entry in block.entries if (text := _source(lines, entry))[:1] not in "\"'|>"]
+    name = r"(?:^|[:,-] |\[)%s([\w-]++)"
+    anchors = {anchor for _, text in sources for anchor in re.findall(name % "&", text)}
+    return next((entry for entry, text in sources if anchors.intersection(re.findall(name % r"\*", text))), None)
+
+
 def read_mapping(lines: list[str], entry: Entry) -> dict[str, Any]:
     source = _source(lines, entry)
     try:
         value = json.loads(source)
     except (ValueError, RecursionError):
         value = _load_yaml(source)
-    return value if isinstance(value, dict) else {}
+    return value if isinstance(value, dict) and not too_deep(value) else {}
 
 
 def _load_yaml(source: str) -> object:

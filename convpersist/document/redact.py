@@ -247,7 +247,7 @@ class _Value(NamedTuple):
     quote: str
 
 
-_BARE = r"""(?:[^\s"'`\\]|\\(?![nrt"'\\])|["'](?=\w)(?<=\w.))"""
+_BARE = r"""(?:[^\s"'`\\]++|\\(?![nrt"'\\])|["'](?=\w)(?<=\w.))"""
 _BARE_LIMIT = 128
 _BARE_REST = r"""[^\s"'`\\&;,<]*[^\s"'`\\&;,<.)]"""
 
@@ -382,7 +382,7 @@ def _path_pattern(roots: list[str], home: str) -> str:
     any_home = f"{spellings(home)}|{_ANY_HOME}" if home else _ANY_HOME
     return (
         r"""(?P<url>https?://[^\s"'<>`\\,)]+)|"""
-        rf"{_PATH_START}(?:file://(?:localhost)?)?"
+        rf"(?=/|file:|.:){_PATH_START}(?:file://(?:localhost)?)?"
         rf"""(?:(?P<root>{any_root}){_PATH_END}(?P<inside>(?:/+|(?<=[^/])\\{{1,4}}(?![nt]\b))(?=[^\s"'`),;:\\]))?"""
         rf"|(?:{any_home}){_PATH_END})"
     )

@@ -202,12 +202,14 @@ def _is_code(value: str) -> bool:
 
 def is_literal_secret(name: Name, value: str) -> bool:
     """Whether a string literal, given to this name, is a secret."""
+    if name.strength == 0 and (len(value) < 20 or value.islower()):  # the cheap part of the test below
+        return False
     if len(value) < 3 or is_placeholder(value) or _fits(r"[A-Z]+(?:_[A-Z]+)+", value):
         return False
     if _fits(r"[~^>=v]{0,2}\d{1,3}\.\d+\.\d+", value):  # the version of a package such as jsonwebtoken
         return False
     if name.strength == 0:
-        return len(value) >= 20 and _is_random(value) and _fits(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+/=-]+", value)
+        return _is_random(value) and _fits(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+/=-]+", value)
     if name.kind == "credential" and _fits(r"(?i)(?:bearer|basic|token) \S+", value):
         return not is_placeholder(value.split()[1])
     if " " in value:
@@ -276,8 +278,12 @@ def _is_credential(value: str) -> bool:
     return _is_mixed(value) or not _is_wordy(value)
 
 
+def _command(name: str, between: str = r"[^\n|;&]", most: int = 200) -> str:
+    """A command up to any of its options. It stops where the name comes again, so that no text is searched twice."""
+    return rf"(?:{name})\b(?:(?!(?:{name})\b)(?:{between})){{0,{most}}}? "
+
+
 _ARGUMENT = r"""((?<=")[^"\n]{1,256}(?=")|(?<=')[^'\n]{1,256}(?=')|[^\s"'`]+)"""
-_COMMAND = r"\b[^\n|;&]{0,200}? "
 _HEADER = r"""[\\"'\]]{0,4}(?: ?[:=]|(?<=["']),) {0,8}[\\"'`]{0,4}"""
 RULES = (
     Rule("password", ("://",),
@@ -296,16 +302,17 @@ RULES = (
     Rule("cookie", ("cookie",),
          rf"""cookie{_HEADER}([\w.-]{{1,64}}=[^\s;"'`\\]+(?:; ?[\w.-]{{1,64}}=[^\s;"'`\\]+)*)""",
          _has_session),
-    Rule("cookie", ("curl ",), rf"""curl{_COMMAND}(?:-b|--cookie) ["']?(?=[\w.-]{{1,64}}=){_ARGUMENT}""", _has_session),
+    Rule("cookie", ("curl ",),
+         rf"""{_command("curl")}(?:-b|--cookie) ["']?(?=[\w.-]{{1,64}}=){_ARGUMENT}""", _has_session),
     Rule("password", ("curl ",),
-         r"""curl\b(?:[^\n|]|(?<=\\)\n){0,400}? (?:-[a-z]{0,4}u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,128}:(?!//)"""
-         r"""([^\s"'`]+)"""),
-    Rule("password", ("mysql", "mariadb"), rf"""(?:mysql|mariadb)[a-z]{{0,8}}{_COMMAND}-p["']?{_ARGUMENT}""",
+         _command("curl", r"[^\n|]|(?<=\\)\n", 400)
+         + r"""(?:-[a-z]{0,4}u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,128}:(?!//)([^\s"'`]+)"""),
+    Rule("password", ("mysql", "mariadb"), _command("(?:mysql|mariadb)[a-z]{0,8}") + rf"""-p["']?{_ARGUMENT}""",
          lambda value: not _fits(r"\d+:\d+|3306", value)),
     Rule("password", ("sshpass", " login ", "mongo", "sqlcmd"),
-         rf"""(?:sshpass|(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)|sqlcmd)"""
-         rf"""{_COMMAND}-p ?["']?(?!-){_ARGUMENT}"""),
-    Rule("password", ("redis-cli",), rf"""redis-cli{_COMMAND}-a ["']?{_ARGUMENT}"""),
+         _command("sshpass|(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)|sqlcmd")
+         + rf"""-p ?["']?(?!-){_ARGUMENT}"""),
+    Rule("password", ("redis-cli",), rf"""{_command("redis-cli")}-a ["']?{_ARGUMENT}"""),
     Rule("password", ("credentials", "creds"), r"cred(?:ential)?s(?: are|:) [\w.@-]{1,64}(?: / |:|/)([^\s/]*[^\s/.,])",
          lambda value: _is_mixed(value) and "." not in value),
     Rule("secret", ("value: ", '"value"'),

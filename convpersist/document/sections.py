@@ -83,18 +83,43 @@ def parse(lines: list[str], start: int, end: int) -> tuple[str, list[Section]]:
             words = found[2].rstrip()
             bare = words.rstrip("#")
             headings.append((index, len(found[1]), bare.rstrip() if bare.endswith(" ") else words))
+    # Above the first second-level heading, the standard titles count at any level and in any style.
+    plain = next((at for at, level, _ in headings if level == 2), end)
+    styled = list(_styled_headings(lines, start, plain))
+    underlines = {at + 1 for at, _, _ in styled if at + 1 < plain and _is_underline(lines[at + 1])}
+    headings = sorted([*headings, *styled])
     titled = headings[0] if headings and headings[0][1] == 1 and _is_title(headings[0][2]) else None
     rest = headings[1:] if titled else headings
-    # Above the first second-level heading, the standard titles count at whichever level the writer chose.
-    plain = next((at for at, level, _ in rest if level == 2), end)
     breaks = [(at, words) for at, level, words in rest if level <= 2 or (at < plain and standard(words))]
     ends = [*(at for at, _ in breaks), end]
-    above = [("" if titled and at == titled[0] else lines[at]) for at in range(start, ends[0])]
+    above = [("" if at in underlines or (titled and at == titled[0]) else lines[at]) for at in range(start, ends[0])]
     lead = _section("", above, 0, 0, len(above))
     sections = [lead._replace(start=start, first=lead.first + start, end=lead.end + start)] if lead.text else []
     for (at, words), until in zip(breaks, ends[1:], strict=True):
-        sections.append(_section(standard(words) or words, lines, at, at + 1, until))
+        sections.append(_section(standard(words) or words, lines, at, at + 1 + (at + 1 in underlines), until))
     return (titled[2] if titled else ""), sections
+
+
+def _is_underline(line: str) -> bool:
+    return line.startswith(("===", "---")) and not line.rstrip().strip(line[0])
+
+
+def _styled_headings(lines: list[str], start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    """Standard titles that are underlined, bold or written `##Tight`, and an underlined title at the top."""
+    top = next((at for at in range(start, end) if lines[at].strip()), end)
+    for at in unfenced(lines, top, end):
+        line = lines[at].rstrip()
+        if not 0 < len(line) < 200:
+            continue
+        if line[0].isalnum() and at + 1 < end and _is_underline(lines[at + 1]):
+            if at == top and lines[at + 1][0] == "=":
+                yield at, 1, line
+            elif standard(line):
+                yield at, 3, line
+        elif line.startswith(("##", "**", "__")):
+            found = re.fullmatch(r"#{2,4}(\w.*)|(\*\*|__)([^*_]+)\2:?", line)
+            if found and standard(words := found[1] or found[3]):
+                yield at, 3, words
 
 
 def _is_title(heading: str) -> bool:

@@ -9,6 +9,18 @@ _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
 HIDDEN = "[\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f]"
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\))"
 CHARACTERS_PER_TOKEN = 4
+# Room for the deepest JSON that we accept, inside our own wrapping, and far from Python's limit on recursion.
+MAX_NESTING = 100
+
+
+def too_deep(value: object) -> bool:
+    """Whether a JSON value is nested beyond MAX_NESTING."""
+    level = [value]
+    for _ in range(MAX_NESTING):
+        inner = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        if not (level := [item for items in inner for item in items]):
+            return False
+    return True
 
 
 def protect(text: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from convpersist import times
 from convpersist.document import sections
-from convpersist.document.text import code_span, one_line, protect, restore
+from convpersist.document.text import code_span, one_line, protect, restore, too_deep
 from convpersist.model import Label, Message, Outcome, Role, Todo, Usage
 
 _OPEN, _CLOSE = " <!-- {", "} -->"
@@ -139,6 +139,8 @@ def _argument(shown: str) -> str:
 def _message(data: dict[str, Any]) -> Message:
     message = Message(Role(data["role"]), "", str(data.get("id", "")))
     for key, value in data.items():
+        if key in ("tool_calls", "tool_results", "data") and too_deep(value):
+            raise ValueError("nested too deep")
         if key in ("model", "sender", "tool", "output"):
             setattr(message, key, str(value))
         elif key == "time":

@@ -141,6 +141,8 @@ class _Import:
     def _recognised(self, file: Path) -> Sequence[Item]:
         if found := adopting.recognise(self._repo, file, named=file in self._named):
             return [found] if found.source in self._sources else []
+        if file in self._named and file.suffix.lower() == ".json":
+            json_files.require_size(file)  # before each reader looks for the end of its one line
         failure = None
         for program in self._programs:
             try:

@@ -20,6 +20,7 @@ from convpersist.flows import digest
 from convpersist.model import Conversation, Kind, Message, Role, Status, Thread
 
 SOURCE = "json"
+MAX_BYTES = 2**30
 _TIMES = ("created", "last_updated", "status_changed")
 _NAMES = ("topic", "summary", "agent", "author", "branch", "session", "parent", "source", "client", "picked_up_by")
 _CHAT_KEYS = {
@@ -62,6 +63,7 @@ def read(path: Path, redact: Redactor, *, named: bool) -> list[Given] | None:
         is_telling = bool(re.match(telling, opening))
         if not ((is_json and named) or is_telling or (is_json and opening.startswith("{") and len(start) == 2**16)):
             return None
+        require_size(path)
         text = decode(start + file.read()).text
     try:
         value = _parsed(text)
@@ -79,6 +81,11 @@ def read(path: Path, redact: Redactor, *, named: bool) -> list[Given] | None:
         return [_chat(value, "", redact)]
     except ConvpersistError as error:
         raise ConvpersistError(f"{path}: {error}") from None
+
+
+def require_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise ConvpersistError(f"{path} is over {MAX_BYTES >> 30} GB, and was not read; split it")
 
 
 def _parsed(text: str) -> Any:

@@ -9,6 +9,7 @@ import sys
 from convpersist import agents
 from convpersist.agents.calls import EVENT_HINT, PROGRAM_HINT
 
+MAX_PAYLOAD_BYTES = 64 * 2**20
 _OPTIONS = {"--program": PROGRAM_HINT, "--event": EVENT_HINT}
 
 
@@ -17,7 +18,7 @@ def main(arguments: list[str]) -> None:
     try:
         if sys.stdin.isatty() or "--help" in arguments:
             print(__doc__, flush=True)
-        elif text := respond(sys.stdin.buffer.read(), _hints(arguments)):
+        elif text := respond(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1), _hints(arguments)):
             sys.stdout.buffer.write(text.encode("utf-8", "replace") + b"\n")
             sys.stdout.flush()
     except BaseException as error:
@@ -30,15 +31,24 @@ def _hints(arguments: list[str]) -> dict[str, str]:
     return {_OPTIONS[name]: value for name, value in pairs if name in _OPTIONS and not value.startswith("--")}
 
 
-def respond(data: bytes, hints: dict[str, str] | None = None) -> str:
-    from convpersist.flows import moments
-
+def parse(data: bytes) -> dict[str, object]:
+    if len(data) > MAX_PAYLOAD_BYTES:
+        raise ValueError(f"the payload is over {MAX_PAYLOAD_BYTES >> 20} MB, and was not read")
     try:
         payload = json.loads(data)
     except UnicodeDecodeError:
         payload = json.loads(data.decode("utf-8-sig", "replace"))
+    except RecursionError:
+        raise ValueError("the payload is nested too deep, and was not read") from None
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
+    return payload
+
+
+def respond(data: bytes, hints: dict[str, str] | None = None) -> str:
+    from convpersist.flows import moments
+
+    payload = parse(data)
     payload.update(hints or {})
     # The hinted program is asked first, which spares importing the others.
     for program in sorted(agents.PROGRAMS, key=lambda name: name != payload.get(PROGRAM_HINT)):

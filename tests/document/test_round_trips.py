@@ -16,6 +16,12 @@ STRUCTURE = [
     *(' <!-- {"role":"user"} -->', "<!--", "**User**: ", "0123"),
 ]
 texts = st.lists(st.sampled_from(STRUCTURE) | st.text(max_size=3), max_size=12).map("".join)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
+    max_leaves=4,
+)
+objects = st.dictionaries(texts, values, max_size=2)
 messages = st.builds(
     Message,
     role=st.sampled_from(Role),
@@ -51,6 +57,15 @@ def test_any_text_is_a_value_on_one_line(text, end):
     assert after.fields["topic"] == text
     assert yaml.safe_load("\n".join(after.lines[1:5]))["topic"] == text
     assert after.lines[:3] + after.lines[4:] == before.lines[:3] + before.lines[4:]
+
+
+@settings(quick, max_examples=50)
+@given(objects, objects, values, line_ends)
+def test_any_json_is_metadata_a_tool_call_or_its_result(metadata, call, result, end):
+    message = Message(Role.ASSISTANT, "", tool_calls=(call,), tool_results=(result,), data=call)
+    after = reread(handoff(end).with_fields({"metadata": metadata}).with_messages({}, [message]))
+    assert (after.mapping("metadata"), after.messages) == (metadata, [message])
+    assert after.with_fields({"metadata": None}).text.startswith(handoff(end).text)
 
 
 @quick

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from convpersist import encoding
 from convpersist.agents import jsonl, streams
 from convpersist.agents.cursor.turns import Turns
 from convpersist.agents.fields import Row, mapping
@@ -57,8 +58,7 @@ def read(log: Log, cursor: Cursor) -> Iterator[Record]:
     turns = Turns(log.cwd, delegated)
     try:
         if _is_text(path):
-            with streams.opened(path) as stream:
-                turns.take_text(stream.read().decode("utf-8-sig", "replace"))
+            turns.take_text(encoding.readable(streams.whole(path)))
         else:
             for _, row in jsonl.rows(path, {}, cursor):
                 cursor.unknown += not turns.take(row)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from convpersist.agents import jsonl
+from convpersist.agents import jsonl, streams
 from convpersist.agents.fields import Row, mapping, mappings, string, texts
 from convpersist.agents.reading import Cursor
 
@@ -31,7 +31,7 @@ class History:
             if self._run and len(self._run) == 1 and _text(*self._run.values()).startswith(("#", "<state_snapshot>")):
                 self._run = None
             self._settle()
-        elif (whole := jsonl.parse(path.read_bytes())) is None:
+        elif (whole := jsonl.parse(streams.whole(path))) is None:
             raise OSError("it is not a JSON object")
         else:
             self._change(whole)

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from convpersist.agents import jsonl, retelling
+from convpersist.agents import jsonl, retelling, streams
 from convpersist.agents.fields import Row, mapping, string
 from convpersist.agents.gemini import rows
 from convpersist.agents.gemini.changes import History
@@ -109,12 +109,12 @@ def _is_chat(path: Path) -> bool:
 
 def _header(path: Path) -> Row:
     """The first line, or what a whole-file object has before its messages. Empty for another program's file."""
-    with path.open("rb") as file:
+    with streams.opened(path) as file:
         start = file.read(_HEADER_BYTES)
         before, found, _ = start.partition(b'"messages"')
         header = jsonl.parse(start.partition(b"\n")[0]) or (jsonl.parse(before + b'"messages":[]}') if found else None)
         if (header is None or (found and "sessionId" not in header)) and path.suffix == ".json":
-            header = jsonl.parse(start + file.read())
+            header = jsonl.parse(streams.whole(path))
     if header is None and b"\n" in start.strip():
         raise OSError("it does not begin with a JSON object")
     return header if header and string(header.get("sessionId")) and "projectHash" in header else {}

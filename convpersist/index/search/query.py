@@ -1,4 +1,4 @@
-"""From what someone typed to FTS5 expressions. Only quoted letters and digits reach FTS5, so no query is an error."""
+"""From what someone typed to FTS5 expressions. Only quoted letters and digits reach FTS5, so no text is an error."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from convpersist.errors import ConvpersistError
 from convpersist.index.search import words
 
-_MAX_LENGTH = 20_000
+MAX_LENGTH = 100_000
 _MAX_TERMS = 48
 _STOP_WORDS = """a about after again all also am an and any are as at be because been before being both but by can could
     did do does doing done down during each for from had has have having he her here hers him his how i if in into is it
@@ -44,7 +45,8 @@ class Query(NamedTuple):
 
 
 def parse(text: str) -> Query:
-    text = text[:_MAX_LENGTH]
+    if len(text) > MAX_LENGTH:
+        raise ConvpersistError(f"the query is over {MAX_LENGTH:,} characters; give its most telling words")
     text = re.sub("[“”„]", '"', unicodedata.normalize("NFKC", text.encode("utf-8", "replace").decode()))
     terms: list[Term] = []
     common: list[Term] = []
@@ -136,8 +138,9 @@ def _dates(text: str) -> Iterator[Term]:
     tokens = [f"y{year}" for year in re.findall(r"\b(?:19|20)\d\d\b", text)]
     tokens += [token for m, d in re.findall(r"\b\d{4}-(\d\d)-(\d\d)", text) for token in (f"m{m}", f"d{m}{d}")]
     day = r"(\d{1,2})(?:st|nd|rd|th)?\b"
+    may_is_a_month = re.search(r"(?i)\b(?:in|of|since|until|last) may\b|\bmay,? \d", text)
     for found in re.finditer(rf"(?ai)(?:\b{day} (?:of )?)?\b({'|'.join(months)})\b(?:,? {day})?", text):
-        if found[0].lower() == "may" and not re.search(r"(?i)\b(?:in|of|since|until|last) may\b|\bmay,? \d", text):
+        if found[0].lower() == "may" and not may_is_a_month:
             continue
         month = months.index(found[2].lower()) + 1
         tokens += [f"m{month:02}", *(f"d{month:02}{int(number):02}" for number in (found[1], found[3]) if number)]
