@@ -10,6 +10,7 @@ import heapq
 import itertools
 import json
 import math
+import operator
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -84,9 +85,10 @@ class Matches:
 
     def best(self, among: Iterable[int], count: int) -> set[int]:
         """The units worth a closer look. A long file scores low as a whole, so rare words alone also qualify."""
-        ranked = [(self.whole[unit], self._coverage[unit], self._units[unit].key, unit) for unit in among]
-        by_coverage = heapq.nlargest(count // 2, ranked, key=lambda row: (row[1], row))
-        return {row[3] for row in (*heapq.nlargest(count, ranked), *by_coverage)}
+        whole, coverage, units = self.whole, self._coverage, self._units
+        ranked = sorted([(whole[unit], coverage[unit], units[unit].key, unit) for unit in among], reverse=True)
+        by_coverage = sorted(ranked, key=operator.itemgetter(1), reverse=True)
+        return {row[3] for row in (*ranked[:count], *by_coverage[: count // 2])}
 
     def passages(self, units: Collection[int]) -> dict[int, dict[int, float]]:
         """By unit and passage number."""
