@@ -101,7 +101,7 @@ def files(clone, *, journals=False):
     """Every conversation file, without the times and random ids in which two runs differ."""
 
     def plain(text):
-        return re.sub(r"\d{4}-\d\d-\d\d(T[\d:]+Z|-\d{4})?|\b[0-9a-f]{24}\b|(?<=version\": )\d+", "*", text)
+        return re.sub(r"\d{4}-\d\d-\d\d(T[\d:]+Z|-\d{4}| \d\d:\d\d)?|\b[0-9a-f]{24}\b", "*", text)
 
     paths = [*clone.shared.rglob("*.md"), *(clone.private / "conversations").rglob("*.md")]
     return {

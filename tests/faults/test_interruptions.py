@@ -58,7 +58,7 @@ class Trial:
         command, pipe = [sys.executable, FAULTY, fault, str(step), *self.job.words], subprocess.PIPE
         with subprocess.Popen(command, cwd=self.clone.root, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as child:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                said = child.communicate(self.job.stdin, timeout=delay)[1]
+                said = "".join(child.communicate(self.job.stdin, timeout=delay))
                 return child.returncode, said
             child.kill()
             return child.wait(), ""
