@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import socket
 import sys
@@ -57,7 +58,13 @@ def clone(home, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def model(home, tmp_path, monkeypatch):
+def runtime():
+    if not importlib.util.find_spec("onnxruntime"):
+        pytest.skip("onnxruntime has no build for this Python")
+
+
+@pytest.fixture
+def model(runtime, home, tmp_path, monkeypatch):
     """The real embedding model's folder. `index` downloads it once, under its own lock, into the checkout's cache."""
     cache = CHECKOUT / ".pytest_cache" / "user-cache"
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))

@@ -40,7 +40,10 @@ def parse(data: str | bytes) -> Row | None:
 
 
 def _quick_parser() -> Callable[[bytes], Row | None]:
-    import orjson
+    try:
+        import orjson
+    except ImportError:  # it is left out on a Python for which it has no build
+        return parse
 
     def quick(data: bytes) -> Row | None:
         try:

@@ -109,7 +109,9 @@ def find(
 def _meaning(passages: Table, text: str, warnings: list[str]) -> Callable[[sqlite3.Connection], Meaning] | None:
     model = embedder.configured(passages.catalog.repo)
     if model is None or not model.is_present:
-        cause = "the embedding model is not downloaded; run `convpersist index`" if model else "embedding_model is none"
+        cause = (
+            embedder.why_off(passages.catalog.repo) or "the embedding model is not downloaded; run `convpersist index`"
+        )
         warnings.append(f"these are keyword results only: {cause}")
         return None
     try:

@@ -89,11 +89,6 @@ class Database:
 
     def _anew(self) -> sqlite3.Connection:
         delete(self._path)
-        # From here on it is the ordinary file again, and a later `close` must not lead to another deletion.
-        self._ways[0] = self._mended
-        return self._on_disk()
-
-    def _mended(self) -> sqlite3.Connection:
         return self._on_disk()
 
     def _frozen(self) -> sqlite3.Connection:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
-from convpersist.document.text import fold
+from convpersist.document.text import fold, slug
 from convpersist.errors import ConvpersistError
 from convpersist.index.catalog import COVERED, Catalog
 from convpersist.model import Conversation, Kind
@@ -30,6 +31,8 @@ def resolve(catalog: Catalog, reference: str, *, prefer: Kind = Kind.HANDOFF) ->
         ("?1 IN (c.session, substr(c.session, instr(c.session, ':') + 1))", text),
         ("instr(c.folded_id, ?)", fold(name)),
         ("length(?1) >= 6 AND instr(c.session, ?1)", text),
+        # Ids are made without accents and spaces, and people type the topic's own words.
+        ("?1 != '' AND instr(c.folded_id, ?1)", slug(name, 200) if re.fullmatch(r"[\w -]+", text) else ""),
     ):
         if candidates := catalog.select(where, value, limit=1000):
             if "session" in where and len({candidate.session for candidate in candidates}) == 1:

@@ -74,7 +74,12 @@ def _replace(
 def _rename(source: StrPath, path: StrPath) -> None:
     with contextlib.suppress(FileNotFoundError):
         os.chmod(source, stat.S_IMODE(os.stat(path).st_mode))
-    os.replace(source, path)
+    # Windows refuses while another process is reading the file, which is over in a moment.
+    for _ in range(50 * (os.name == "nt")):
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, path)
+        time.sleep(0.02)
+    return os.replace(source, path)
 
 
 def move(source: StrPath, path: StrPath) -> None:

@@ -51,7 +51,7 @@ class Queries(Base):
         from convpersist.flows import why
 
         with self._catalog() as catalog:
-            return why.why(catalog, self._start, os.fspath(target), self.warnings)[:limit]
+            return why.why(catalog, self._start, os.fspath(target), self.warnings, limit)
 
     def index(
         self,

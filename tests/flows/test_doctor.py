@@ -109,6 +109,7 @@ def test_a_hook_error_fails_until_a_hook_runs_well(wired):
     assert failures(wired) == {}
 
 
+@pytest.mark.usefixtures("runtime")
 def test_settings_files_and_the_model(wired):
     wired.json("save", "--topic", "Refunds", "--summary", "Partial refunds are agreed")
     wired.write("docs/.conversations/binary.md", b"\0\1\2" * 50)

@@ -102,6 +102,7 @@ def test_import_embeds_unless_told_not_to(clone, model):
     assert clone.json("index", "--no-embed")["coverage"] == 1
 
 
+@pytest.mark.usefixtures("runtime")
 def test_without_the_model_search_says_so_and_loads_nothing(clone, store, no_model):
     done = clone.spawn("search", "redis", env={"PYTHONPROFILEIMPORTTIME": "1"})
     [line] = [line for line in done.err.splitlines() if not line.startswith("import time")]
@@ -110,6 +111,7 @@ def test_without_the_model_search_says_so_and_loads_nothing(clone, store, no_mod
     assert "fastembed" not in done.err
 
 
+@pytest.mark.usefixtures("runtime")
 def test_without_a_network_import_succeeds_and_index_fails(clone, no_model):
     Claude(clone.root).talk()
     with socket.socket() as refusing:

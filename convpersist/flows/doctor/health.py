@@ -59,7 +59,7 @@ def cache(repo: Repository) -> Iterator[Check]:
 
 def model(repo: Repository) -> Iterator[Check]:
     if (found := embedder.configured(repo)) is None:
-        yield Check("model", Level.OK, "switched off, so search is by keyword")
+        yield Check("model", Level.OK, f"switched off, so search is by keyword: {embedder.why_off(repo)}")
     elif not found.key:
         mend = "put an ONNX model there, or change embedding_model"
         yield Check("model", Level.WARNING, f"{found.folder} holds no model, so search is by keyword", mend)

@@ -39,10 +39,20 @@ class Model(NamedTuple):
         return self.is_own_folder or (self.folder / _COMPLETE).exists()
 
 
+def why_off(repo: Repository) -> str | None:
+    from importlib.util import find_spec
+
+    if repo.config.embedding_model.lower() == "none":
+        return "embedding_model is none"
+    if not (find_spec("onnxruntime") and find_spec("fastembed")):
+        return "fastembed is not installed; install convpersist[embeddings], or use Python 3.14"
+    return None
+
+
 def configured(repo: Repository) -> Model | None:
-    name = repo.config.embedding_model
-    if name.lower() == "none":
+    if why_off(repo):
         return None
+    name = repo.config.embedding_model
     own = repo.root / os.path.expanduser(name)
     if os.path.isdir(own) or os.path.isabs(name) or name.startswith(("~", ".")):
         # Other weights may be put in the same folder, and their vectors cannot be compared with the old ones.
