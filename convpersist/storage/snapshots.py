@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import git
 
@@ -78,7 +78,7 @@ class Snapshots:
     def __exit__(self, *_: object) -> None:
         self._git.clear_cache()
 
-    def _run(self, *arguments: str, stdin: IO[bytes] | None = None, timeout: float | None = None) -> str:
+    def _run(self, *arguments: str, stdin: Any = None, timeout: float | None = None) -> str:
         # In a session of its own ssh has no terminal to ask at, and can be ended together with git.
         running: Any = self._git.execute(["git", *arguments], istream=stdin, as_process=True, start_new_session=True)
         process = running.proc
