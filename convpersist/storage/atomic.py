@@ -7,7 +7,7 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 StrPath = str | os.PathLike[str]
 _PREFIX = ".convpersist-tmp-"
@@ -80,6 +80,15 @@ def _rename(source: StrPath, path: StrPath) -> None:
             return os.replace(source, path)
         time.sleep(0.02)
     return os.replace(source, path)
+
+
+def sync(paths: Sequence[StrPath]) -> None:
+    """Make files of one folder durable that were written without."""
+    for path in paths:
+        with open(path, "r+b") as file:
+            os.fsync(file.fileno())
+    if paths:
+        _sync_folder(os.path.dirname(paths[0]))
 
 
 def move(source: StrPath, path: StrPath) -> None:

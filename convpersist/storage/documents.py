@@ -123,6 +123,11 @@ def write_together(repo: Repository, changes: Mapping[Path, tuple[Document | Non
     return bool(checked)
 
 
+def create_unsynced(repo: Repository, path: Path, document: Document) -> None:
+    """A new local file, which the caller must give to `atomic.sync` before anything relies on it."""
+    atomic.write(path, _encoded(repo, path, document, None), private=True, durable=False, locked=repo.local)
+
+
 def put(repo: Repository, path: Path, data: bytes | None, check: Callable[[], None] | None = None) -> None:
     """Replace a file under the caller's lock. None removes it."""
     local = is_local(repo, path)

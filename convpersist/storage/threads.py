@@ -12,7 +12,7 @@ from convpersist.document.file import Document
 from convpersist.document.frontmatter import Value
 from convpersist.encoding import Decoded
 from convpersist.model import FORMAT, Message
-from convpersist.storage import documents, folders
+from convpersist.storage import atomic, documents, folders
 from convpersist.storage.repository import Repository
 
 _PARTS_IN_MEMORY = 4
@@ -56,6 +56,7 @@ class ThreadFiles:
         self.numbers = folders.part_numbers(path)
         self.earliest_change: Position | None = None
         self.written = False
+        self._unsynced: list[Path] = []
         self._first: Document | None = None
 
     def _part(self, number: int) -> _Part:
@@ -72,7 +73,14 @@ class ThreadFiles:
             number for number, part in self._parts.items() if number not in self.numbers[-2:] and all(part.messages)
         ]
         for number in idle[: max(len(self._parts) - _PARTS_IN_MEMORY, 0)]:
-            self._write(number)
+            part, path = self._parts[number], folders.part_path(self.path, number)
+            if part.on_disk is None and number > 1:
+                # A long import would spend a quarter of its time waiting for the disk, so new parts are synced last.
+                documents.create_unsynced(self._repo, path, part.edited())
+                self._unsynced.append(path)
+                self.written = True
+            else:
+                self._write(number)
             del self._parts[number]
 
     def _write(self, number: int, document: Document | None = None) -> None:
@@ -122,6 +130,7 @@ class ThreadFiles:
 
     def save(self, first: Document | None = None) -> None:
         """Write what changed, in order, so that a kill leaves a whole beginning. `first` is an edit of `first()`."""
+        atomic.sync(self._unsynced)
         for number in sorted(self._parts):
             self._write(number, first if number == 1 else None)
         if first and 1 not in self._parts:

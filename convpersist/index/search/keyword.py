@@ -25,8 +25,8 @@ _NEIGHBOUR = 0.6
 _PAIRS, _CLOSE, _PAIR_WEIGHT = 6, 4, 0.4
 _AMONG = f"FROM full_text(?) WHERE rowid >> {UNIT_SHIFT} IN (SELECT value FROM json_each(?))"
 _SORT_WEIGHTS = (1.0, 1.3, 0.5, NOISE_WEIGHT)  # in the order of `Sort`
-# A word in this many passages says so little that its frequency and its neighbours are not worth their cost.
-_EVERYWHERE = 10_000
+# A word in this many passages, and in this share of them, says too little to pay for its frequency and neighbours.
+_EVERYWHERE, _EVERYWHERE_SHARE = 1500, 1 / 16
 _NUMBER_MASK = (1 << UNIT_SHIFT - NUMBER_SHIFT) - 1
 
 
@@ -69,7 +69,13 @@ class Matches:
         if not (counts := self._count(expression)) and term.fallback:
             counts = self._count(expression := f"text: ({term.fallback})")
         total = math.fsum(counts.values())
-        return _Found(term, expression, counts, _rarity(total, self._length), total > _EVERYWHERE)
+        return _Found(
+            term,
+            expression,
+            counts,
+            _rarity(total, self._length),
+            total > max(_EVERYWHERE, _EVERYWHERE_SHARE * self._length),
+        )
 
     def _score_whole_files(self) -> tuple[dict[int, float], dict[int, float]]:
         scores: dict[int, float] = defaultdict(float)
