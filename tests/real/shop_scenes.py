@@ -137,6 +137,10 @@ def compacts_in_a_terminal(agent, _):
     prompt = "How do we know that a webhook really comes from the provider? We cannot keep a list of their addresses."
     agent.mock.on(prompt, agent.runs("ls shop"), Step("Check an HMAC of the raw body."))
     terminal = agent.rig.terminal()
+    if agent.name == "claude":  # the question that `init` leaves to the person
+        terminal.see("New MCP server found")
+        terminal.keys("Enter")
+        terminal.see("Claude Code v")
     terminal.until("Stop", prompt)
     terminal.until("PostCompact", "/compact")
     terminal.see(NOTICE)
