@@ -38,6 +38,7 @@ class Log(NamedTuple):
     paths: tuple[Path, ...]  # its files, oldest first
     cwd: str | None
     version: str  # changes whenever there may be something new to read
+    loose_ids: bool = False  # a message may come under another id once the log has been cut or migrated
 
 
 class Facts(NamedTuple):

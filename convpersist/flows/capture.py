@@ -145,7 +145,7 @@ class _Capture:
             entries = itertools.chain(opening, entries)
         thread = ThreadFiles(self.repo, path, blank)
         start = Position(*self.progress.summed_to) if self.progress else Position(1, 0)
-        recorder = Recorder(thread, start.part if self.incremental else 1)
+        recorder = Recorder(thread, start.part) if self.incremental else Recorder(thread, by_content=self.log.loose_ids)
         summing = Summing(thread, start, self.progress.digest if self.progress else None)
         for entry in entries:
             recorder.record(entry)

@@ -8,6 +8,7 @@ from convpersist.agents.reading import Amend, Rewind
 from convpersist.document import unite
 from convpersist.document.redact import Redactor
 from convpersist.document.text import one_line
+from convpersist.flows.twins import Twins
 from convpersist.model import LEARNED_LATER, Label, Message, Outcome, Role, Todo
 from convpersist.storage.threads import Position, ThreadFiles
 
@@ -57,8 +58,11 @@ class Cleaner:
 
 
 class Recorder:
-    def __init__(self, thread: ThreadFiles, first_part: int = 1) -> None:
-        """The parts before `first_part` are known to precede whatever is about to be read."""
+    def __init__(self, thread: ThreadFiles, first_part: int = 1, *, by_content: bool = False) -> None:
+        """The parts before `first_part` are known to precede whatever is about to be read.
+
+        `by_content` is for a read from the start of a log whose ids may have changed.
+        """
         self._thread, self._first_part = thread, first_part
         self._known: dict[str, list[tuple[Position, int]]] = {}  # each revision's place, and a hash of its text
         self._early: list[Position] = []
@@ -68,6 +72,7 @@ class Recorder:
         self.added: list[str] = []  # ids
         self.revised: list[str] = []
         self.gaps: dict[str, str] = {}  # for an added message that the source has before a saved one, that one's id
+        self._twins = Twins(thread) if by_content else None
         for position, message in thread.entries(first_part):
             self._remember(position, message)
         self._end = self._last
@@ -92,6 +97,8 @@ class Recorder:
         return self._known.get(id, [])
 
     def record(self, record: Message | Amend | Rewind) -> None:
+        if self._twins and isinstance(record, Message) and (twin := self._twins.of(record)):
+            self._known[record.id], record.text = self._known[twin.id], twin.text
         if isinstance(record, Amend):
             self._amend(record)
         elif isinstance(record, Rewind):

@@ -46,10 +46,13 @@ class Lines:
     def cut(self, share):
         self.path.write_bytes(part(self.whole, share))
 
+    def turn_starts(self):
+        found = (self.whole.find(prompt[:11].encode()) for prompt in self.prompts)
+        return sorted(self.whole.rfind(b"\n", 0, place) + 1 for place in found if place >= 0)
+
     def compact(self, share):
         """The first turns go, and the header stays."""
-        found = (self.whole.find(prompt[:11].encode()) for prompt in self.prompts)
-        starts = sorted(self.whole.rfind(b"\n", 0, place) + 1 for place in found if place >= 0)
+        starts = self.turn_starts()
         kept = [*starts, len(self.whole)][len(part(starts, share))]
         self.path.write_bytes(self.whole[: starts[0]] + self.whole[kept:])
 
@@ -207,3 +210,32 @@ def test_no_saved_message_is_lost_or_doubled_and_an_edit_is_a_revision(clone, ho
         assert entry["harness"] in WITHOUT_IDS or (second.id, second.revision) == (first.id, 2)
 
     holds()
+
+
+@pytest.mark.parametrize("layout", [name for name in layouts() if name.endswith(".jsonl")])
+def test_a_log_that_loses_its_front_in_mid_turn_doubles_nothing(clone, home, layout):
+    source = installed(layouts()[layout], home, clone.root)
+    saved = Saved(clone, layouts()[layout])
+    once, start = saved.capture(), source.turn_starts()[0]
+    lines = source.whole[start:].splitlines(keepends=True)
+    for gone in range(1, min(len(lines), 60)):
+        source.path.write_bytes(source.whole[:start] + b"".join(lines[gone:]))
+        assert saved.capture() == once
+
+
+def test_a_pi_log_that_gains_its_ids_in_a_migration_doubles_nothing(clone, home):
+    entry = blog.expected("pi")[0]
+    source, saved = installed(entry, home, clone.root), Saved(clone, entry)
+    header, *rows = map(json.loads, source.whole.splitlines())
+    bare = [{key: value for key, value in row.items() if key not in ("id", "parentId")} for row in rows]
+    source.path.write_text("".join(json.dumps(row) + "\n" for row in (header, *bare)))
+    once = saved.capture()
+    source.cut(WHOLE)
+    assert saved.capture() == once
+
+    again = next(row for row in rows if row.get("message", {}).get("role") == "user")
+    source.path.write_bytes(
+        source.whole + json.dumps({**again, "id": "new", "parentId": rows[-1]["id"]}).encode() + b"\n"
+    )
+    shutil.rmtree(saved.repo.cache)
+    assert saved.capture() == once + Counter([(Role.USER, entry["user_prompts"][0])])

@@ -178,7 +178,7 @@ def _log(files: list[tuple[Path, Row]], index: bytes) -> Iterator[Log]:
         version = f"{jsonl.version(*paths)},{digest(_title(index, meta['id']))}"
     except OSError:
         return  # archived or compressed a moment ago
-    yield Log("codex", string(meta["id"]), paths, string(meta.get("cwd")) or None, version)
+    yield Log("codex", string(meta["id"]), paths, string(meta.get("cwd")) or None, version, loose_ids=True)
 
 
 def _index(home: Path) -> bytes:

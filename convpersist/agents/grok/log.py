@@ -43,7 +43,7 @@ def at(path: Path) -> list[Log]:
         if (first := _first_update(path)) is None:
             return []
         session_id = string(first.get("sessionId")) or (path.parent.name if path.name == _UPDATES else path.stem)
-        return [Log("grok", session_id, (path,), _cwd(path.parent.parent), jsonl.version(path))]
+        return [Log("grok", session_id, (path,), _cwd(path.parent.parent), jsonl.version(path), loose_ids=True)]
     except (OSError, ValueError):
         return []
 
@@ -93,7 +93,7 @@ def _log(folder: Path) -> Log | None:
     info = mapping(described(summary).get("info"))
     version = jsonl.version(path, *[summary] * summary.is_file())
     cwd = string(info.get("cwd")) or _cwd(folder.parent)
-    return Log("grok", string(info.get("id")) or folder.name, (path,), cwd, version)
+    return Log("grok", string(info.get("id")) or folder.name, (path,), cwd, version, loose_ids=True)
 
 
 def _cwd(group: Path) -> str | None:

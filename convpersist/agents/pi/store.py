@@ -73,7 +73,7 @@ def _log(program: str, path: Path) -> Log | None:
     # The two write the same records and obey the same variables, and a file must not be imported as both.
     if not found or program != ("omp" if found["titled"] or ".omp" in path.parts else "pi"):
         return None
-    return Log(program, string(found["id"]), (path,), string(found["cwd"]) or None, version)
+    return Log(program, string(found["id"]), (path,), string(found["cwd"]) or None, version, loose_ids=True)
 
 
 def _folders(program: str, project: Project) -> list[Path]:
