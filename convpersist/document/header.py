@@ -40,6 +40,7 @@ _TEXT_KEYS = (
     "parent_message",
     "parent_agent",
 )
+CLAIM = ("status", "status_changed", "picked_up_by", "picked_up_session")
 RIVALS = "also_picked_up_by"
 _FLAG_KEYS = ("automatic", "uncommitted", "unpushed")
 

@@ -20,10 +20,9 @@ T = TypeVar("T")
 ANOTHER = "\n\n*Another version, kept by a merge:*\n\n"
 LEFTOVERS = "Other Versions"  # the section for what has no room to stand twice in its own place
 
-_CLAIM = ("status", "status_changed", "picked_up_by", "picked_up_session")
 _STAMPS = ("last_updated", "format", "branch", "commit", "uncommitted", "unpushed", "checksum")
 _NATURE = ("kind", "automatic")
-_OWN_RULES = {*_CLAIM, *_STAMPS, *_NATURE, header.RIVALS, "created", "metadata"}
+_OWN_RULES = {*header.CLAIM, *_STAMPS, *_NATURE, header.RIVALS, "created", "metadata"}
 
 
 class Merged(NamedTuple):
@@ -85,7 +84,7 @@ def _changed(base: Document | None, sides: Iterable[Document], value: Callable[[
 
 def _claim(base: Document | None, first: Document, second: Document, reports: list[str]) -> dict[str, Value]:
     def claim(side: Document) -> tuple[str, ...]:
-        return tuple(side.fields.get(key, "") for key in (*_CLAIM, header.RIVALS))
+        return tuple(side.fields.get(key, "") for key in (*header.CLAIM, header.RIVALS))
 
     sides = _changed(base, (first, second), claim)
     latest = max(sides, key=lambda side: (header.status_order(side.header()), claim(side)[:-1]))
@@ -93,7 +92,7 @@ def _claim(base: Document | None, first: Document, second: Document, reports: li
     rivals = sorted(names - {latest.header().picked_up_by})
     if rivals and rivals != latest.header().also_picked_up_by:
         reports.append(f"picked up by {' and '.join(sorted(names))}; it is now {latest.header().status}")
-    return {**{key: latest.fields.get(key) for key in _CLAIM}, header.RIVALS: "; ".join(rivals) or None}
+    return {**{key: latest.fields.get(key) for key in header.CLAIM}, header.RIVALS: "; ".join(rivals) or None}
 
 
 def _fields(base: Document | None, first: Document, second: Document, leftovers: list[str]) -> dict[str, Value]:

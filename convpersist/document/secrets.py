@@ -12,6 +12,12 @@ from typing import NamedTuple
 compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
+class Finding(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 

@@ -75,6 +75,10 @@ def code_span(text: str) -> str:
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
+def block_quote(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in text.splitlines())
+
+
 def tokens(text: str) -> int:
     """An estimate that holds across tokenizers: counting bytes charges CJK text its higher price."""
     return -(-len(text.encode("utf-8", "replace")) // CHARACTERS_PER_TOKEN)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convpersist import times
-from convpersist.document import clean
+from convpersist.document import clean, header
 from convpersist.document.file import Document
 from convpersist.document.foreign import Foreign, Original, handoffs, specstory
 from convpersist.document.frontmatter import Value
@@ -27,12 +27,11 @@ from convpersist.storage.tombstones import Forgotten
 
 # The first that recognises a file takes it.
 _KINDS: tuple[tuple[str, tuple[str, ...], Callable[[Original], Foreign | None]], ...] = (
-    ("specstory", (".md", ".markdown"), specstory.from_chat),
-    ("handoff", (".md", ".markdown"), handoffs.from_markdown),
+    ("specstory", folders.ENDINGS, specstory.from_chat),
+    ("handoff", folders.ENDINGS, handoffs.from_markdown),
     ("handoff", (".yaml", ".yml"), handoffs.from_yaml),
 )
 SOURCES = tuple(dict.fromkeys(source for source, _, _ in _KINDS))
-_CLAIM = ("status", "status_changed", "picked_up_by", "picked_up_session")
 
 
 class Found(NamedTuple):
@@ -53,7 +52,7 @@ class Found(NamedTuple):
 
 
 def recognise(repo: Repository, path: Path, *, named: bool) -> Found | None:
-    if path.parent.suffix == folders.PARTS and (owner := path.parent.with_suffix(".md")).is_file():
+    if folders.is_part(path) and (owner := path.parent.with_suffix(".md")).is_file():
         return recognise(repo, owner, named=named)
     kinds = [(source, read) for source, endings, read in _KINDS if path.suffix.lower() in endings]
     if not kinds or not path.is_file() or not folders.is_conversation(f"{path.stem.lstrip('._') or 'readme'}.md"):
@@ -77,7 +76,7 @@ def recognise(repo: Repository, path: Path, *, named: bool) -> Found | None:
 def is_ours(repo: Repository, path: Path) -> bool:
     """Whether the store reads it where it is, so that a copy would only double it."""
     real = path.resolve()
-    return path.suffix.lower() in (".md", ".markdown") and any(map(real.is_relative_to, (repo.shared, repo.private)))
+    return path.suffix.lower() in folders.ENDINGS and any(map(real.is_relative_to, (repo.shared, repo.private)))
 
 
 def namesakes(repo: Repository, found: Found) -> Iterator[Path]:
@@ -135,7 +134,7 @@ def _described(repo: Repository, found: Found, old: Document | None) -> Document
         fields |= {"topic": topic, "context_summary": summed.summary() or None}
         document = document.with_title(topic)
     if old and old.fields.get("status_changed"):  # what someone chose here stands
-        fields |= {key: old.fields.get(key) for key in _CLAIM}
+        fields |= {key: old.fields.get(key) for key in header.CLAIM}
     # Reading YAML undoes its escapes, behind which a secret may have passed.
     uncovered = {key: new for key, value in document.fields.items() if (new := redact(value)) != value}
     texts = {title: new for title, text in document.prose().items() if title and (new := redact(text)) != text}

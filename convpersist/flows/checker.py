@@ -44,7 +44,7 @@ def store(catalog: Catalog) -> Iterator[tuple[Path, Finding]]:
             yield path, document
             continue
         yield from ((path, finding) for finding in checks.structure(name, document))
-        if {"part_of", "journal_of"}.isdisjoint(document.fields) and not path.parent.name.endswith(folders.PARTS):
+        if {"part_of", "journal_of"}.isdisjoint(document.fields) and not folders.is_part(path):
             headers[path] = found = document.header()
             if fault := _parentage(catalog, found, document):
                 yield path, Finding(name, document.line_of("parent"), *fault)

@@ -8,7 +8,7 @@ from typing import Any
 
 from convpersist.document import sections
 from convpersist.document.sections import Title
-from convpersist.document.text import code_span, one_line, shorten
+from convpersist.document.text import block_quote, code_span, one_line, shorten
 from convpersist.model import Label, Message, Outcome, Role, Todo
 
 _MAX_CONSTRAINTS = 12
@@ -247,4 +247,4 @@ def _sentences(text: str) -> list[str]:
 
 
 def _quoted(lead: str, text: str) -> str:
-    return f"{lead}\n\n" + "\n".join(f"> {line}".rstrip() for line in text.split("\n")) if text else ""
+    return f"{lead}\n\n{block_quote(text)}" if text else ""

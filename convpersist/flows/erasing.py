@@ -99,7 +99,7 @@ def without_copies(
 
 
 def _is_named(forgotten: Forgotten, backup: Path) -> bool:
-    owner = backup.parent if backup.parent.name.endswith(folders.PARTS) else backup
+    owner = backup.parent if folders.is_part(backup) else backup
     try:
         return forgotten.conversation(folders.id_of(owner)) or any(
             map(forgotten.message, documents.read(backup).messages)

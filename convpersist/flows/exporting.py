@@ -10,7 +10,7 @@ from pathlib import Path
 from convpersist.document import chat, clean
 from convpersist.document.file import Document
 from convpersist.document.foreign import verbatim
-from convpersist.document.text import code_span, one_line, printable
+from convpersist.document.text import block_quote, code_span, one_line, printable
 from convpersist.encoding import decode
 from convpersist.errors import ConvpersistError
 from convpersist.flows import events, show, templates, tree
@@ -157,6 +157,6 @@ def _markdown(catalog: Catalog, entries: list[Entry]) -> str:
         line=one_line,
         code=lambda text: code_span(one_line(text)),
         json=lambda value: code_span(to_json(value, None)),
-        quote=lambda text: "\n".join(f"> {line}".rstrip() for line in text.splitlines()),
+        quote=block_quote,
     )
     return printable(text)

@@ -12,8 +12,6 @@ from convpersist.storage.repository import Repository
 
 BLOCKED = "blocked"
 MERGED = "merged"
-_TRAILER = "Conversation"
-_SCISSORS = b" ------------------------ >8 ------------------------"
 _CAPTURE_SECONDS = 3.0
 
 
@@ -69,11 +67,13 @@ def _handoffs(repo: Repository, *difference: str) -> list[str]:
         if folders.is_conversation(path.name)
         and path.name.isprintable()
         and not path.is_relative_to(repo.shared_transcripts)
-        and not path.parent.name.endswith(folders.PARTS)
+        and not folders.is_part(path)
     ]
 
 
 def _link(repo: Repository, file: Path) -> None:
+    from convpersist.flows import trailers
+
     if not repo.config.commit_trailer:
         return
     ids = _handoffs(repo, "--cached", "--diff-filter=d")
@@ -81,14 +81,7 @@ def _link(repo: Repository, file: Path) -> None:
         # What the other branch brings is linked by its own commits.
         changed_here = set(_handoffs(repo, "--cached", "MERGE_HEAD"))
         ids = [id for id in ids if id in changed_here]
-    message = file.read_bytes()
-    lines = message.partition(_SCISSORS)[0].splitlines()
-    wanted = (f"{_TRAILER}: {id}".encode() for id in dict.fromkeys([*ids, *_session_handoff(repo)]))
-    trailers = [trailer for trailer in wanted if trailer not in map(bytes.rstrip, lines)]
-    if trailers and _is_written(repo, message) and (linked := _with_trailers(repo, message, trailers)):
-        from convpersist.storage import atomic
-
-        atomic.write(file, linked, durable=False)
+    trailers.add(repo, file, [*ids, *_session_handoff(repo)])
 
 
 def _session_handoff(repo: Repository) -> list[str]:
@@ -102,33 +95,6 @@ def _session_handoff(repo: Repository) -> list[str]:
     with Catalog(repo, patience=0.5) as catalog:
         found = catalog.peek("c.session = ? AND c.kind = 'handoff' AND c.scope = 'shared'", current)
     return [c.id for c in found if c.path and Path(c.path).is_relative_to(repo.shared) and c.id.isprintable()][:1]
-
-
-def _is_written(repo: Repository, message: bytes) -> bool:
-    """Git gives up on a message that is empty or the untouched template, and a trailer would hide that from it."""
-
-    def words(text: bytes) -> list[bytes]:
-        stripped = git.run(repo.root, "stripspace", "--strip-comments", stdin=text) or b""
-        return [line for line in stripped.splitlines() if line and not line.startswith(b"Signed-off-by: ")]
-
-    above, scissors, _ = message.partition(_SCISSORS)
-    if not (written := words(above + scissors)):
-        return False
-    template = repo.root / git.text(repo.root, "config", "--path", "commit.template")
-    return not template.is_file() or written != words(template.read_bytes())
-
-
-def _with_trailers(repo: Repository, message: bytes, trailers: list[bytes]) -> bytes:
-    options = ("--no-divider", "--where=end", "--if-exists=add", "--if-missing=add")
-    named = (f"--trailer={os.fsdecode(trailer)}" for trailer in trailers)
-    message = message.removesuffix(b"\n") + b"\n"
-    placed = (git.run(repo.root, "interpret-trailers", *options, *named, stdin=message) or b"").split(b"\n")
-    # Git respells whatever it takes for a trailer, such as a line that is only a URL, so the person's lines go back.
-    own = [line for line in message.split(b"\n") if line.strip()]
-    places = [at for at, line in enumerate(placed) if line.strip() and line not in trailers]
-    for at, line in zip(places, own, strict=True) if len(places) == len(own) else ():
-        placed[at] = line
-    return b"\n".join(placed)
 
 
 def _checkpoint(repo: Repository) -> None:

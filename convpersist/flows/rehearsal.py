@@ -40,7 +40,7 @@ class Stage:
         staged = (self.repo.local if local else self._shared) / path.relative_to(
             self._real.local if local else self._real.shared
         )
-        owner = path.parent.with_suffix(".md") if path.parent.name.endswith(folders.PARTS) else path
+        owner = path.parent.with_suffix(".md") if folders.is_part(path) else path
         if owner != path and owner.exists():
             self.take(owner)
         elif path not in self._taken:

@@ -103,7 +103,7 @@ def _ends(history: History, span: str | None) -> tuple[str, str]:
 
 
 def _is_first_part(repo: Repository, path: str) -> bool:
-    return lint.is_conversation(repo, path) and not path.rpartition("/")[0].endswith(folders.PARTS)
+    return lint.is_conversation(repo, path) and not folders.is_part(path)
 
 
 def _describe(repo: Repository, result: Review, changed: list[lint.Change]) -> None:

@@ -128,7 +128,7 @@ def _from_commits(history: History, commits: dict[str, _Commit]) -> Iterator[_Cl
     for id, commit in commits.items():
         named = dict.fromkeys(name.strip() for name in re.findall(_TRAILER, commit.touch.message))
         yield from ((name, _evidence(Link.TRAILER, commit, len(named))) for name in named)
-        files = [file for file in added.get(id, ()) if not posixpath.dirname(file).endswith(folders.PARTS)]
+        files = [file for file in added.get(id, ()) if not folders.is_part(file)]
         ids = dict.fromkeys(folders.id_of(file) for file in files if folders.is_conversation(posixpath.basename(file)))
         yield from ((name, _evidence(Link.SAME_COMMIT, commit, len(ids))) for name in ids)
 

@@ -20,8 +20,8 @@ def resolve(catalog: Catalog, reference: str, *, prefer: Kind = Kind.HANDOFF) ->
     text = reference.strip()
     if not text:
         raise ConvpersistError("the ID is empty; `convpersist list` shows them")
-    name = folders.id_of(text.replace("\\", "/")) if text.lower().endswith((".md", ".markdown")) else text
-    if os.path.dirname(text).endswith(folders.PARTS):
+    name = folders.id_of(text.replace("\\", "/")) if text.lower().endswith(folders.ENDINGS) else text
+    if folders.is_part(text):
         name = folders.id_of(os.path.dirname(text))
     name = name or text  # an empty name would be part of every id
     if found := catalog.get(name):

@@ -70,6 +70,10 @@ def parts_folder(path: Path) -> Path:
     return path.with_name(id_of(path) + PARTS)
 
 
+def is_part(path: str | os.PathLike[str]) -> bool:
+    return os.path.dirname(path).endswith(PARTS)
+
+
 def part_path(path: Path, number: int) -> Path:
     """Part 1 is the conversation's own file."""
     return path if number == 1 else parts_folder(path) / f"{number:04}.md"

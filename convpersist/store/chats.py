@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from convpersist.model import Conversation, Message, Usage
 from convpersist.store.base import Base
-
-if TYPE_CHECKING:
-    pass
 
 
 class Chats(Base):

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from convpersist.document.redact import Finding, Redactor
+from convpersist.document.redact import Redactor
+from convpersist.document.secrets import Finding
 from tests import fake_secrets as fake
 
 redact = Redactor(["/srv/shop", "/srv/shop/trees/fix", "/home/ada/shop", "D:\\code\\shop"], home="/data/ada")
