@@ -16,11 +16,27 @@ def _restart_in_utf8() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
+def _command() -> None:
+    from convpersist.cli import shortcut, terminal
+
+    terminal.set_encodings()
+    arguments = [terminal.as_typed(argument) for argument in sys.argv[1:]]
+    try:
+        if not shortcut.run(arguments):
+            from convpersist.cli import app
+
+            app.run(arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        gc.freeze()  # spares the collection at exit
+
+
 def main() -> None:
     _restart_in_utf8()
+    # We make many small objects and hardly any cycles, and looking for those would be a tenth of a command.
+    gc.set_threshold(200_000)
     if sys.argv[1:2] == ["hook"]:
-        # A hook lives for milliseconds. Collecting garbage, and tidying up at exit, would add a tenth to that.
-        gc.set_threshold(200_000)
         if sys.argv[2:3] == ["git"]:
             from convpersist.hooks import git
 
@@ -29,11 +45,9 @@ def main() -> None:
             from convpersist.hooks import agent
 
             agent.main(sys.argv[2:])
-        os._exit(0)
+        os._exit(0)  # a hook lives for milliseconds, and tidying up would add to them
     else:
-        from convpersist.cli import app
-
-        app.main()
+        _command()
 
 
 if __name__ == "__main__":

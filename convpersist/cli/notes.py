@@ -10,7 +10,6 @@ from convpersist.cli import inputs, options, output
 from convpersist.cli.options import Id, Json
 from convpersist.store import Store
 
-HELP = "Keep JSON values that every conversation of a thread sees."
 Key = Annotated[str, typer.Argument(metavar="KEY")]
 
 
@@ -56,6 +55,3 @@ def delete(id: Id, key: Key, as_json: Json = False) -> None:
     """Remove a value."""
     note = Store().delete_note(id, key)
     output.print_json(note) if as_json else output.say(f"Deleted {note.key}")
-
-
-COMMANDS = (set_, get, list_, delete)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from convpersist.document.text import one_line, printable
+from convpersist.errors import ConvpersistError, describe
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -59,6 +61,20 @@ def warn_all(texts: Sequence[str]) -> None:
         warn(text)
     if len(texts) > _WARNINGS_SHOWN:
         warn(f"and {len(texts) - _WARNINGS_SHOWN} more; `convpersist repair` lists them all")
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[None]:
+    """Around a command: an expected failure becomes one line, and the exit status 1."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ConvpersistError, OSError) as error:
+        tell(f"convpersist: {one_line(describe(error) if isinstance(error, OSError) else str(error))}")
+        raise SystemExit(1) from None
 
 
 def print_json(value: object) -> None:

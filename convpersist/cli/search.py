@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from convpersist.cli import options, output, views
+from convpersist.cli import hits, options, output
 from convpersist.cli.options import Json
-from convpersist.document.fence import command
-from convpersist.document.text import one_line
 from convpersist.store import Store
 
-if TYPE_CHECKING:
-    from convpersist.flows.search import Hit
-
 Mode = Annotated[Literal["hybrid", "keyword", "semantic"], typer.Option(help="By words, by meaning, or by both.")]
-_READABLE_WIDTH = 110
 _SYNTAX = 'A question or words; "a phrase", -excluded, prefix*.'
 
 
@@ -44,46 +36,8 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Find the passages that answer a question, in handoffs and transcripts."""
-    store, filters = Store(), options.filters(status, agent, author, branch, source, since, until)
-    hits = store.search(_joined(query), limit or 0, mode, **filters)
-    if as_json:
-        output.print_json(hits)
-    elif hits:
-        _show(hits)
-    else:
-        output.tell("Nothing was found.")
-    output.warn_all(store.warnings)
-
-
-def _show(hits: Sequence[Hit]) -> None:
-    for hit in hits:
-        file = Path(hit.file)
-        place = f"{file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else hit.file}:{hit.line}"
-        if output.at_terminal():
-            _show_styled(hit, one_line(place))
-            continue
-        text = hit.snippet
-        for start, end in reversed(hit.highlights):
-            text = f"{text[:start]}**{text[start:end]}**{text[end:]}"
-        heading = one_line(f"{hit.id} ({views.state(hit)}, {hit.age}): {hit.topic}")
-        output.say(f"{heading}\n  {one_line(place)}\n  {one_line(hit.section)}: {text}")
-
-
-def _show_styled(hit: Hit, place: str) -> None:
-    from rich.padding import Padding
-    from rich.text import Text
-
-    console, snippet = output.console(), Text(hit.snippet)
-    for start, end in hit.highlights:
-        snippet.stylize("bold yellow", start, end)
-    status = (one_line(views.state(hit)), output.STATUS_STYLES[hit.status])
-    console.print(Text.assemble((one_line(hit.topic), "bold"), "  ", status, (f", {hit.age}", "dim")))
-    text = Padding.indent(Text.assemble((f"{one_line(hit.section)}: ", "dim"), snippet), 2)
-    console.print(text, width=min(console.width, _READABLE_WIDTH))
-    console.print(Text(f"  {place}", "cyan"), soft_wrap=True)
-    if Path(hit.file).stem != hit.id:
-        console.print(Text(f"  {one_line(command('show', hit.id))}", "dim"), soft_wrap=True)
-    console.print()
+    filters = options.filters(status, agent, author, branch, source, since, until)
+    hits.report(_joined(query), as_json, mode=mode, limit=limit or 0, **filters)
 
 
 def context(

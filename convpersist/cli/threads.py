@@ -11,6 +11,7 @@ import typer
 from convpersist.cli import inputs, options, output, views
 from convpersist.cli.options import Id, Json
 from convpersist.document.text import one_line
+from convpersist.storage.repository import Repository
 from convpersist.store import Store
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ def append(
     as_json: Json = False,
 ) -> None:
     """Add messages to a conversation, and print its id. They stay local."""
+    from convpersist.flows import chats
+
     options.refuse_mistyped(id, words)
     if (new or agent) and words is None and text is None and file is None:
         id, words = None, id  # these take no ID, so the one argument is the message
@@ -56,6 +59,10 @@ def append(
     ways = sum(way is not None for way in (words, text, file))
     if ways > 1 or (not ways and sys.stdin.isatty()):
         raise typer.BadParameter("give the message in one of these ways", param_hint="TEXT, --text or --from")
+    if not new and (topic or client or parent or thread or metadata):
+        raise typer.BadParameter("these need --new", param_hint="--topic, --client, --parent, --thread and --metadata")
+    if (to and not sender) or (summary and not to):
+        raise typer.BadParameter("a message between agents needs both", param_hint="--sender and --to")
     text = "-" if not ways else text if words is None else words
     store, said = Store(), inputs.read("-") if text == "-" else text or ""
     given = inputs.json_items(file) if file else [] if to else [{"role": role, "text": said, "sender": sender}]
@@ -65,7 +72,7 @@ def append(
         added = store.messages(id)
     else:
         inputs.require_messages(given)
-        id = store.resolve(id).id if id else store.latest(agent or "", source=source).id
+        id = chats.full_id(Repository(), id) if id else store.latest(agent or "", source=source).id
         added = store.extend(id, given) if given else []
     event = store.send(id, sender or "", to, said, summary=summary) if to else None
     output.print_json({"id": id, "messages": added, "event": event}) if as_json else output.say(id)

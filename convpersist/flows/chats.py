@@ -92,11 +92,22 @@ def _topic_from(messages: Sequence[Message]) -> str | None:
     return next(map(digest.topic, spoken), None)
 
 
+def full_id(repo: Repository, reference: str) -> str:
+    if _named_file(repo, reference):
+        return reference
+    with Catalog(repo) as catalog:
+        return lookup.resolve(catalog, reference, prefer=Kind.TRANSCRIPT).id
+
+
+def _named_file(repo: Repository, reference: str) -> Path | None:
+    """A program that appends knows the id, and should not pay for a sweep of the store at each message."""
+    path = repo.local / f"{reference}.md"
+    return path if reference.replace("-", "").isalnum() and len(reference) < 200 and path.is_file() else None
+
+
 def _local_file(repo: Repository, reference: str) -> tuple[Path, Document]:
     """The file that takes a conversation's messages, and what it holds or is to start with."""
-    path = repo.local / f"{reference}.md"
-    # A program that appends knows the id, and should not pay for a sweep of the store at each message.
-    if not (reference.replace("-", "").isalnum() and len(reference) < 200 and path.is_file()):
+    if (path := _named_file(repo, reference)) is None:
         with Catalog(repo) as catalog:
             found = lookup.resolve(catalog, reference, prefer=Kind.TRANSCRIPT)
             own = next((copy.key for copy in catalog.copies(found.id) if copy.place is Place.LOCAL), None)

@@ -99,8 +99,7 @@ def find(
             with connection:
                 meaning = meaning_in(connection) if meaning_in else None
                 by_words = meaning is None or mode != Mode.SEMANTIC
-                units = table.units(connection)
-                ranked = ranking.rank(connection, query, units, owners, meaning, by_words=by_words, limit=limit)
+                ranked = ranking.rank(connection, query, owners, meaning, by_words=by_words, limit=limit)
                 return then(connection, _credited(catalog, ranked, where, limit))
 
         return passages.database.run(work)
@@ -115,11 +114,7 @@ def _meaning(passages: Table, text: str, warnings: list[str]) -> Callable[[sqlit
         warnings.append(f"these are keyword results only: {cause}")
         return None
     try:
-        coverage = vectors.coverage(passages, model)
-        if coverage.embedded < coverage.passages:
-            with vectors.Vectors(passages, model) as known:
-                known.fill(most=_SMALL_BACKLOG)
-            coverage = vectors.coverage(passages, model)
+        coverage = vectors.coverage(passages, model, embed_up_to=_SMALL_BACKLOG)
         if coverage.embedded < coverage.passages:
             share = f"{int(coverage.share * 100)}% of the passages are embedded"
             warnings.append(f"only {share}, and the rest are found by keyword alone; run `convpersist index`")

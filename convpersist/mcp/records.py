@@ -8,12 +8,14 @@ from pydantic import Field
 from convpersist.document import chat
 from convpersist.document.fence import fenced
 from convpersist.errors import ConvpersistError
+from convpersist.flows import chats
 from convpersist.flows.plain import plain, to_json
 from convpersist.mcp import caller, replies
 from convpersist.mcp.caller import Call
 from convpersist.mcp.chunks import Chunks
 from convpersist.mcp.handoffs import Id, Page, Time
 from convpersist.mcp.replies import reply
+from convpersist.storage.repository import Repository
 from convpersist.store import Store
 
 Objects = list[dict[str, Any]] | None
@@ -60,7 +62,7 @@ class Records:
         chat.message(piece, "message")  # before a conversation is made for it, or it is held
         store = Store()
         if id:
-            id = store.resolve(id).id
+            id = chats.full_id(Repository(), id)
         else:
             id = store.create(
                 topic,

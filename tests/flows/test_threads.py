@@ -141,3 +141,18 @@ def test_a_forks_inherited_turns_are_not_counted_twice(clone, home, store):
     own = sum(message.usage.output for message in fork.messages if message.usage and not message.inherited)
     assert own < fork.usage.output
     assert store.stats(fork.id, tree=True).usage.output == store.get(fork.parent).usage.output + own
+
+
+@pytest.mark.parametrize("options", [("--topic", "Prices"), ("--meta", "a=1"), ("--summary", "Hi"), ("--to", "freya")])
+def test_append_refuses_an_option_that_it_would_not_use(clone, store, options):
+    id = store.create("pricing").id
+    assert clone.run("append", id, "Hello", *options).code == 2
+    assert store.count(id) == 0
+
+
+def test_appending_by_the_full_id_does_not_sweep_the_store(clone, store):
+    id = store.create("pricing").id
+    shutil.rmtree(clone.private / "cache")
+    assert clone.json("append", id, "Hello")["id"] == id
+    assert not (clone.private / "cache").exists()
+    assert clone.json("append", "pricing", "Again")["id"] == id

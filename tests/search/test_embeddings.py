@@ -102,6 +102,15 @@ def test_import_embeds_unless_told_not_to(clone, model):
     assert clone.json("index", "--no-embed")["coverage"] == 1
 
 
+def test_a_change_of_status_leaves_the_coverage_whole(clone, model):
+    id = clone.json("save", "--topic", "photos", "--summary", "Make the pictures smaller")["id"]
+    clone.json("index")
+    clone.json("archive", id)
+    assert clone.json("stats")["embedding_coverage"] == 1
+    clone.json("reopen", id)
+    assert clone.json("index", "--no-embed")["coverage"] == 1
+
+
 @pytest.mark.usefixtures("runtime")
 def test_without_the_model_search_says_so_and_loads_nothing(clone, store, no_model):
     done = clone.spawn("search", "redis", env={"PYTHONPROFILEIMPORTTIME": "1"})

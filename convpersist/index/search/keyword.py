@@ -16,8 +16,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from convpersist.index.search import table
 from convpersist.index.search.query import Query, Term
-from convpersist.index.search.table import NOISE_WEIGHT, NUMBER_SHIFT, UNIT_SHIFT, Unit
+from convpersist.index.search.table import NOISE_WEIGHT, NUMBER_SHIFT, UNIT_SHIFT
 from convpersist.index.search.words import MONTHS
 
 _K1, _B = 1.2, 0.75
@@ -43,11 +44,14 @@ def _rarity(matching: float, total: float) -> float:
 
 
 class Matches:
-    def __init__(self, connection: sqlite3.Connection, query: Query, units: dict[int, Unit]) -> None:
-        self._connection, self._units = connection, units
-        self._length = math.fsum(unit.length for unit in units.values())
+    def __init__(self, connection: sqlite3.Connection, query: Query, *, of_all: bool) -> None:
+        """`known` has the units that hold any word of the query, or with `of_all` every one."""
+        self._connection = connection
+        self._total, self._length = table.totals(connection)
         self._found = [self._find(term) for term in query.terms]
         self.excluded = {unit for expression in query.excluded for unit in self._count(f"text: ({expression})")}
+        touched = self.excluded.union(*(found.counts for found in self._found))
+        self.known = table.units(connection, None if of_all or len(touched) > self._total / 2 else touched)
         required = [found.counts.keys() for found in self._found if found.term.required]
         self.required = set(required[0]).intersection(*required) if required else None
         # A date narrows a search. It finds something by itself only where the query has nothing else.
@@ -80,10 +84,10 @@ class Matches:
     def _score_whole_files(self) -> tuple[dict[int, float], dict[int, float]]:
         scores: dict[int, float] = defaultdict(float)
         coverage: dict[int, float] = defaultdict(float)
-        mean = self._length / max(len(self._units), 1) or 1
-        norms = {id: _K1 * (1 - _B + _B * unit.length / mean) for id, unit in self._units.items()}
+        mean = self._length / max(self._total, 1) or 1
+        norms = {id: _K1 * (1 - _B + _B * unit.length / mean) for id, unit in self.known.items()}
         for found in self._found:
-            rarity = _rarity(len(found.counts), len(self._units)) * (_K1 + 1)
+            rarity = _rarity(len(found.counts), self._total) * (_K1 + 1)
             for unit, count in found.counts.items():
                 scores[unit] += rarity * count / (count + norms[unit])
                 coverage[unit] += found.rarity if count >= 1 else found.rarity * count
@@ -91,7 +95,7 @@ class Matches:
 
     def best(self, among: Iterable[int], count: int) -> set[int]:
         """The units worth a closer look. A long file scores low as a whole, so rare words alone also qualify."""
-        whole, coverage, units = self.whole, self._coverage, self._units
+        whole, coverage, units = self.whole, self._coverage, self.known
         ranked = sorted([(whole[unit], coverage[unit], units[unit].key, unit) for unit in among], reverse=True)
         by_coverage = sorted(ranked, key=operator.itemgetter(1), reverse=True)
         return {row[3] for row in (*ranked[:count], *by_coverage[: count // 2])}

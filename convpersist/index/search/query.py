@@ -91,7 +91,7 @@ def _any(tokens: list[str]) -> str:
 
 
 def _terms(word: str) -> Iterator[Term]:
-    for index, piece in enumerate(re.split(f"([{words.UNSPACED}]+)", word)):
+    for index, piece in enumerate([word] if word.isascii() else re.split(f"([{words.UNSPACED}]+)", word)):
         if not (tokens := _tokens(piece)):
             continue
         if index % 2:

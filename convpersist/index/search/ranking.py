@@ -40,7 +40,6 @@ class Ranked(NamedTuple):
 def rank(
     connection: sqlite3.Connection,
     query: Query,
-    units: dict[int, Unit],
     owners: Mapping[str, str],
     meaning: Meaning | None,
     *,
@@ -48,7 +47,8 @@ def rank(
     limit: int,
 ) -> list[Ranked]:
     """`owners` has the conversations that may be found, each with a name that a handoff and its transcript share."""
-    matches = Matches(connection, query, units)
+    matches = Matches(connection, query, of_all=meaning is not None)
+    units = matches.known
     # An exclusion rules out the whole conversation, whichever of its files holds the word.
     barred = {owners.get(units[unit].id) for unit in matches.excluded} | {None}
     allowed = {id for id, unit in units.items() if owners.get(unit.id) not in barred}

@@ -23,16 +23,18 @@ class Snippet(NamedTuple):
 
 
 def of(passages: Sequence[Passage], query: Query) -> list[Snippet]:
-    matching = _matching({word for passage in passages for word in re.findall(_WORD, passage.text)}, query)
+    # The full pattern takes longer to compile than a search takes to rank.
+    pattern = re.compile("[A-Za-z0-9]+" if all(passage.text.isascii() for passage in passages) else _WORD)
+    matching = _matching({word for passage in passages for word in pattern.findall(passage.text)}, query)
 
     def snippet(passage: Passage) -> Snippet:
         text = one_line(passage.text)
         spans: list[tuple[int, int]] = []
-        for found in re.finditer(_WORD, text):
+        for found in pattern.finditer(text):
             if found[0] in matching:
                 touching = spans and text[spans[-1][1] : found.start()] in ("", "_", "-", ".", "/")
                 spans.append((spans.pop()[0] if touching else found.start(), found.end()))
-        counts = [len(matching.intersection(re.findall(_WORD, line))) for line in passage.text.split("\n")]
+        counts = [len(matching.intersection(pattern.findall(line))) for line in passage.text.split("\n")]
         return Snippet(text, spans, passage.lines[counts.index(max(counts))])
 
     return [snippet(passage) for passage in passages]

@@ -6,10 +6,9 @@ the unit and its sort, so that a match says all that ranking needs without a joi
 
 from __future__ import annotations
 
-import hashlib
-import os
+import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
 from convpersist.document.sections import Title
@@ -97,7 +96,7 @@ class Table:
         units, rows = [], []
         reader = copies.Reader(self.catalog.repo, (key for _, key, _ in files))
         for unit, key, stamp in files:
-            is_part = os.path.dirname(key).endswith(folders.PARTS)
+            is_part = folders.is_part(key)
             try:
                 found = passages.of(reader.document(key), is_part=is_part)
             except (ConvpersistError, OSError):
@@ -156,8 +155,18 @@ def _remove(connection: sqlite3.Connection, unit: int) -> None:
     connection.execute("DELETE FROM units WHERE unit = ?", (unit,))
 
 
-def units(connection: sqlite3.Connection) -> dict[int, Unit]:
-    rows = connection.execute("SELECT unit, key, id, length, embedded FROM units")
+def totals(connection: sqlite3.Connection) -> tuple[int, float]:
+    """How many units there are, and their length. It is rounded, so that their order makes no difference."""
+    count, length = connection.execute("SELECT count(*), total(length) FROM units").fetchone()
+    return count, round(length, 1)
+
+
+def units(connection: sqlite3.Connection, among: Collection[int] | None = None) -> dict[int, Unit]:
+    sql = "SELECT unit, key, id, length, embedded FROM units"
+    if among is None:
+        rows = connection.execute(sql)
+    else:
+        rows = connection.execute(f"{sql} WHERE unit IN (SELECT value FROM json_each(?))", [json.dumps(list(among))])
     return {row[0]: tuple.__new__(Unit, row) for row in rows}  # twice as quick as the named tuple's own constructor
 
 
@@ -167,7 +176,3 @@ def read(connection: sqlite3.Connection, unit: int, first: int = 0, last: int | 
     span = (start | first << NUMBER_SHIFT, end if last is None else start + ((last + 1) << NUMBER_SHIFT) - 1)
     for row, label, time, text, lines in connection.execute("SELECT * FROM passages WHERE row BETWEEN ? AND ?", span):
         yield Passage(Sort(row & 3), label, time, text, [int(line) for line in lines[1:-1].split(",")])
-
-
-def content_key(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=16).digest()

@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from convpersist.index.database import Damaged, Database, transaction
@@ -42,7 +43,27 @@ class _Pending(NamedTuple):
     texts: list[str]
 
 
-def coverage(passages: Table, model: Model | None) -> Coverage:
+def _content_key(text: str) -> bytes:
+    import hashlib  # a keyword search never needs it
+
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+def coverage(passages: Table, model: Model | None, *, embed_up_to: int = 0) -> Coverage:
+    """A file that has changed loses its matrix, but not its vectors, so those are packed again first."""
+    found = _packed(passages, model)
+    if model and found.embedded < found.passages and (embed_up_to or _path(passages).exists()):
+        with Vectors(passages, model) as known:
+            known.fill(most=embed_up_to)
+        return _packed(passages, model)
+    return found
+
+
+def _path(passages: Table) -> Path:
+    return passages.catalog.repo.cache / "vectors.db"
+
+
+def _packed(passages: Table, model: Model | None) -> Coverage:
     sql = (
         """SELECT total(embedded), total(embedded * (unit IN (SELECT unit FROM matrices WHERE model = ?))) FROM units"""
     )
@@ -52,7 +73,7 @@ def coverage(passages: Table, model: Model | None) -> Coverage:
 class Vectors:
     def __init__(self, passages: Table, model: Model) -> None:
         self._passages, self._model = passages, model
-        self._database = Database(passages.catalog.repo.cache / "vectors.db", _SCHEMA, lambda _: None, patience=30)
+        self._database = Database(_path(passages), _SCHEMA, lambda _: None, patience=30)
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +88,7 @@ class Vectors:
         group: list[_Pending] = []
         for unit, stamp, count in self._passages.database.run(lambda c: c.execute(sql, (self._model.key,)).fetchall()):
             texts = self._texts(unit, count)
-            group.append(_Pending(unit, stamp, list(map(table.content_key, texts)), texts))
+            group.append(_Pending(unit, stamp, list(map(_content_key, texts)), texts))
             if sum(len(pending.keys) for pending in group) >= _GROUP:
                 yield group
                 group = []
@@ -90,7 +111,7 @@ class Vectors:
 
     def fill(self, most: int | None = None, progress: Callable[[int, int], None] | None = None) -> int:
         """Embed what is missing, and say how many passages that was. A backlog of more than `most` is left."""
-        start = coverage(self._passages, self._model)
+        start = _packed(self._passages, self._model)
         done, embedded = start.embedded, 0
         for group in self._pending():
             known = self._known(group)
@@ -137,7 +158,7 @@ class Vectors:
     def prune(self) -> None:
         """Forget the vectors of text that is gone."""
         sql = "SELECT text FROM passages"
-        wanted = self._passages.database.run(lambda c: {table.content_key(text) for (text,) in c.execute(sql)})
+        wanted = self._passages.database.run(lambda c: {_content_key(text) for (text,) in c.execute(sql)})
 
         def delete(connection: sqlite3.Connection) -> None:
             connection.execute("PRAGMA secure_delete = ON")

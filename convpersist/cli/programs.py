@@ -1,0 +1,16 @@
+"""`hook` and `mcp`."""
+
+
+def hook() -> None:
+    """Take an agent program's hook call on stdin. It always exits 0."""
+    # `__main__` dispatches a real call before typer is imported, so this mostly serves the help page.
+    from convpersist.hooks import agent
+
+    agent.main([])
+
+
+def mcp() -> None:
+    """Serve the conversations to an MCP client, on stdin and stdout."""
+    from convpersist.mcp import server
+
+    server.serve()
