@@ -62,13 +62,14 @@ def _states_by_hand(repo: Repository, copy: Copy, first: Copy) -> bool:
 
 
 def _claims_by_children(connection: sqlite3.Connection, parent: Conversation) -> list[Conversation]:
-    """A handoff that is elsewhere cannot record a claim, so its continuation does."""
+    """A handoff that was resumed from another branch could not record the claim, so its continuation does."""
     sql = "SELECT record FROM conversations WHERE parent = ?1 AND thread = 'continuation' AND id != ?1 ORDER BY id"
     claims = []
     for child in (copies.from_fields(loads(record)) for (record,) in connection.execute(sql, (parent.id,))):
+        is_apart = parent.ref or child.ref or child.branch != parent.branch
         if child.kind is Kind.CLAIM and child.status is Status.PICKED_UP:
             claims.append(child)
-        elif child.kind is Kind.HANDOFF and parent.ref and parent.status is Status.ACTIVE:
+        elif child.kind is Kind.HANDOFF and is_apart and parent.status is Status.ACTIVE:
             claim = Conversation(child.id, Status.PICKED_UP, picked_up_by=child.author, picked_up_session=child.session)
             claims.append(replace(claim, status_changed=child.created))
     return claims

@@ -48,6 +48,15 @@ def test_a_teammates_branch_is_checked_searched_shown_and_resumed_after_a_fetch(
     assert (saved["path"], saved["parent"], saved["thread"]) == (str(claim), id, "continuation")
     assert ids(bo, "check") == [saved["id"]]
 
+    bo.commit("Carry on")
+    bo.git("push", "-q", "origin", "main:bo")
+    bo.git("merge", "-q", "--no-edit", "origin/feature/webhooks")
+    clone.git("switch", "-q", "feature/webhooks")
+    clone.git("fetch", "-q")
+    for person in (bo, clone):
+        shown = person.json("show", id)
+        assert (shown["status"], shown["picked_up_by"], shown["ref"]) == ("picked-up", "Bo Example", None)
+
 
 def test_a_claim_on_any_branch_counts_and_two_claimants_are_both_shown(clone, bo, tmp_path):
     id = clone.json("save", "--topic", "pricing")["id"]
