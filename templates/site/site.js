@@ -3,8 +3,10 @@ const root = document.documentElement;
 const THEME = "convpersist-theme";
 const PAGEFUL = 40; // laying out cards is the slow part, so a column shows this many at a time
 root.classList.add("js");
+// Pages on disk do not reliably share their storage, so the choice also travels in the link that is followed.
+root.dataset.theme = /^\?(light|dark)$/.exec(location.search)?.[1] ?? "";
 try {
-  root.dataset.theme = localStorage.getItem(THEME) ?? "";
+  root.dataset.theme ||= localStorage.getItem(THEME) ?? "";
 } catch { /* storage is off, so the system's preference holds */ }
 
 function setUpTheme(button) {
@@ -15,8 +17,13 @@ function setUpTheme(button) {
     root.dataset.theme = isDark() ? "light" : "dark";
     show();
     try {
+      if (location.search) history.replaceState(null, "", `?${root.dataset.theme}${location.hash}`);
       localStorage.setItem(THEME, root.dataset.theme);
-    } catch { /* the choice lasts for this page */ }
+    } catch { /* the choice lasts for this visit */ }
+  });
+  addEventListener("click", (event) => {
+    const link = event.target.closest("a");
+    if (link?.protocol === "file:" && link.pathname !== location.pathname) link.search = root.dataset.theme;
   });
   preference.addEventListener("change", show);
   show();

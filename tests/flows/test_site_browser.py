@@ -109,9 +109,13 @@ def test_dark_follows_the_system_until_it_is_switched(visit):
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 23, 26)")
     page.get_by_role("button", name="Dark", pressed=True).click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(248, 247, 244)")
+    page.evaluate("localStorage.clear()")  # as where each file has its own
     page.get_by_role("link", name="Round the VAT").click()
     expect(page.locator("h1")).to_have_text("Round the VAT")
     expect(page.locator("body")).to_have_css("background-color", "rgb(248, 247, 244)")
+    page.get_by_role("button", name="Dark", pressed=False).click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(21, 23, 26)")
 
 
 def test_on_a_phone_odd_text_stays_text_and_fits(visit):
