@@ -15,7 +15,7 @@ from benchmarks import corpus
 from benchmarks.harness import CONVPERSIST, Figure, Scratch
 from benchmarks.search import SMALL, embedded_corpus, repeat
 
-_ROUNDS = 7
+_ROUNDS = 21
 
 
 async def _medians(scratch: Scratch, query: str) -> tuple[float, float]:

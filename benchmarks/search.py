@@ -17,7 +17,6 @@ from benchmarks.harness import CONVPERSIST, Case, Figure, Scratch, medians
 
 SMALL, LARGE = 1000, 10_000
 MEMORY_MB = 300
-_ROUNDS = 5
 # Embedding is slow, so only this many files are embedded. For mempalace, fewer files only make the search quicker.
 _FEW = 50
 _QUIET = {"HF_HUB_OFFLINE": "1", "DO_NOT_TRACK": "1", "ANONYMIZED_TELEMETRY": "False", "ORT_DISABLE_TELEMETRY": "1"}
@@ -103,7 +102,7 @@ def run(folder: Path, peers: Peers) -> Iterator[Figure]:
         cases |= {name: Case(at, (*command, query), expect="claude-note") for name, (at, command) in searches.items()}
         words = [part for word in query.split() for part in ("-e", word)]
         cases["grep"] = Case(small, ("grep", "-ril", *words, str(small.shared)), expect="claude-note")
-        seconds = medians(cases, _ROUNDS)
+        seconds = medians(cases)
         yield from (Figure(f"{name}, {kind}", value * 1000, " ms") for name, value in seconds.items())
         for name, _, _, targets in ours:
             for peer in (peer for peer in targets if peer in seconds):
