@@ -73,7 +73,7 @@ def reporting() -> Iterator[None]:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ConvpersistError, OSError) as error:
-        tell(f"convpersist: {one_line(describe(error) if isinstance(error, OSError) else str(error))}")
+        tell(f"convpersist: {one_line(describe(error))}")
         raise SystemExit(1) from None
 
 

@@ -107,7 +107,7 @@ class _Import:
         try:
             yield
         except Exception as error:  # whatever one file holds, the others are still rescued
-            cause = describe(error) if isinstance(error, OSError) else str(error) or type(error).__name__
+            cause = describe(error) or type(error).__name__
             self._report(source).errors.append(cause if cause.startswith(str(path)) else f"{path}: {cause}")
 
     def everywhere(self) -> list[Item]:

@@ -34,7 +34,7 @@ def index(
         catalog.rebuild()
     model, new, failure = embedder.configured(catalog.repo), 0, None
     with Table(catalog, rebuild=rebuild) as passages:
-        vectors.coverage(passages, model)
+        passages.database.run(lambda _: None)  # opens it, and brings it up to date
         if passages.database.bypassed:
             raise ConvpersistError(f"{catalog.repo.cache} cannot be written; run this outside the agent's sandbox")
         try:
@@ -64,6 +64,6 @@ def purge(catalog: Catalog) -> None:
     catalog.vacuum()
     # Deleting from a full-text index leaves the words in its old segments, so it is built anew.
     database.delete(repo.own_cache / "passages.db")
-    if (repo.cache / "vectors.db").exists():
+    if vectors.path(repo).exists():
         with Table(catalog) as passages, vectors.Vectors(passages, embedder.Model("", repo.cache, False, "")) as known:
             known.prune()

@@ -75,6 +75,8 @@ class Recorder:
         self._twins = Twins(thread) if by_content else None
         for position, message in thread.entries(first_part):
             self._remember(position, message)
+            if self._twins:
+                self._twins.expect(position, message)
         self._end = self._last
 
     def _remember(self, position: Position, message: Message) -> None:

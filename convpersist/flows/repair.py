@@ -102,7 +102,7 @@ def _against_logs(repo: Repository, stage: Stage, notes: list[str]) -> Iterator[
             try:
                 yield from _against(repo, stage, log, notes)
             except (ConvpersistError, OSError) as error:
-                errors.append(f"{log.paths[-1]}: {describe(error) if isinstance(error, OSError) else error}")
+                errors.append(f"{log.paths[-1]}: {describe(error)}")
         for error_line in errors:
             file, _, cause = error_line.partition(": ")
             yield Problem(file, 1, Fault.UNREADABLE, cause, Remedy.BLOCKS)

@@ -7,17 +7,18 @@ from convpersist.storage.threads import Position, ThreadFiles
 
 
 class Twins:
-    """Show it every message of one read from the log's start, in order."""
+    """Give `expect` every saved message, and then `of` every message of one read from the log's start, in order."""
 
     def __init__(self, thread: ThreadFiles) -> None:
         self._thread, self._latest, self._is_before_prompt = thread, "", True
         self._ids: set[str] = set()
         self._awaited: dict[int, dict[str, Position]] = {}  # those that have not come yet, by content and id
-        for position, message in thread.entries():
-            self._ids.add(message.id)
-            self._latest = max(self._latest, message.time or "")
-            if message.time and not message.partial:
-                self._awaited.setdefault(_content(message), {})[message.id] = position
+
+    def expect(self, position: Position, message: Message) -> None:
+        self._ids.add(message.id)
+        self._latest = max(self._latest, message.time or "")
+        if message.time and not message.partial:
+            self._awaited.setdefault(_content(message), {})[message.id] = position
 
     def of(self, message: Message) -> Message | None:
         """The saved message that this is, if its id is new. Each serves once, so what was said twice stays twice."""

@@ -55,8 +55,7 @@ def _parts(files: Collection[str]) -> dict[str, str]:
 
 def owner(key: str) -> str:
     """The id of the conversation to which a file belongs."""
-    folder = os.path.dirname(key)
-    return folders.id_of(folder if folder.endswith(folders.PARTS) else key)
+    return folders.id_of(os.path.dirname(key) if folders.is_part(key) else key)
 
 
 def mentions(catalog: Catalog, paths: Collection[str], commits: Collection[str]) -> list[Mention]:

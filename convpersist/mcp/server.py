@@ -90,7 +90,7 @@ def _reporting(tool: Tool) -> Tool:
         try:
             return tool(**arguments)
         except (ConvpersistError, OSError) as error:
-            return replies.failure(describe(error) if isinstance(error, OSError) else str(error))
+            return replies.failure(describe(error))
 
     return run
 

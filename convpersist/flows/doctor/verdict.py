@@ -30,7 +30,7 @@ def guarded(name: str, checks: Iterator[Check]) -> Iterator[Check]:
     try:
         yield from checks
     except (ConvpersistError, OSError) as error:
-        text = describe(error) if isinstance(error, OSError) else str(error)
+        text = describe(error)
         cause, _, mend = one_line(text.removesuffix(" (nothing was changed)")).partition("; ")
         yield Check(name, Level.FAILURE, cause, mend or "correct that, and run `convpersist doctor` again")
     except Exception as error:

@@ -109,7 +109,7 @@ class _Exchange:
         try:
             yield
         except (ConvpersistError, OSError) as error:
-            visit, cause = self._visits[peer], describe(error) if isinstance(error, OSError) else str(error)
+            visit, cause = self._visits[peer], describe(error)
             visit.error = visit.error or peers.shown(cause)
             if isinstance(error, Unanswered):
                 self._landings.pop(peer, None)

@@ -15,6 +15,7 @@ from convpersist.index.database import Damaged, Database, transaction
 from convpersist.index.search import embedder, table
 from convpersist.index.search.embedder import Model
 from convpersist.index.search.table import Table
+from convpersist.storage.repository import Repository
 
 if TYPE_CHECKING:
     import numpy as np
@@ -52,15 +53,15 @@ def _content_key(text: str) -> bytes:
 def coverage(passages: Table, model: Model | None, *, embed_up_to: int = 0) -> Coverage:
     """A file that has changed loses its matrix, but not its vectors, so those are packed again first."""
     found = _packed(passages, model)
-    if model and found.embedded < found.passages and (embed_up_to or _path(passages).exists()):
+    if model and found.embedded < found.passages and (embed_up_to or path(passages.catalog.repo).exists()):
         with Vectors(passages, model) as known:
             known.fill(most=embed_up_to)
         return _packed(passages, model)
     return found
 
 
-def _path(passages: Table) -> Path:
-    return passages.catalog.repo.cache / "vectors.db"
+def path(repo: Repository) -> Path:
+    return repo.cache / "vectors.db"
 
 
 def _packed(passages: Table, model: Model | None) -> Coverage:
@@ -73,7 +74,7 @@ def _packed(passages: Table, model: Model | None) -> Coverage:
 class Vectors:
     def __init__(self, passages: Table, model: Model) -> None:
         self._passages, self._model = passages, model
-        self._database = Database(_path(passages), _SCHEMA, lambda _: None, patience=30)
+        self._database = Database(path(passages.catalog.repo), _SCHEMA, lambda _: None, patience=30)
 
     def __enter__(self) -> Self:
         return self
